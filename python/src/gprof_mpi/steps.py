@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -139,7 +140,8 @@ class StepFinder:
 
     def _outermost(self, why: str) -> Steps | None:
         """A program has several loops. The main one lasts long, and ends the last of those that
-        do. Of the nodes in it, a region is the likeliest to come once in a step."""
+        do. Of the nodes in it, a region is the likeliest to come once in a step, and
+        otherwise one that comes as often as most others."""
         nodes, rows = self._nodes, self._history.rows
         repeats = nodes.is_nested & (self._count >= LEAST_REPEATS * self._ranks)
         repeats &= ~nodes.named("mpi", *POLLS) & ~nodes.named("cuda_api", "Query")
@@ -155,5 +157,10 @@ class StepFinder:
         found &= last >= last[found].max() - len(self._history) / 10
         time = add_up(rows["node"], rows["total_ns"], len(nodes))
         is_region = nodes.of_kind(*REGIONS) & (time >= time[found].max() / 10)
-        best = max(np.flatnonzero(found), key=lambda node: (is_region[node], time[node]))
+        count = self._count / self._ranks
+        alike = Counter(count[found])
+        best = max(
+            np.flatnonzero(found),
+            key=lambda node: (is_region[node], is_region[node] or alike[count[node]], time[node]),
+        )
         return self._steps(np.arange(len(nodes)) == best, why)

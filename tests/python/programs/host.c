@@ -151,6 +151,19 @@ static void loops(void)
         work("write", 1);
 }
 
+/* No regions, and the call that takes the longest comes several times in a step. */
+static void bare_loop(void)
+{
+    for (int step = 0; step < 20; step++) {
+        for (int i = 0; i < 4; i++) {
+            sleep_ms(rank ? 5 : 0);
+            MPI_Barrier(MPI_COMM_WORLD);
+        }
+        MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+        MPI_Bcast(&(int){0}, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    }
+}
+
 static void nothing(void)
 {
 }
@@ -162,10 +175,13 @@ int main(int argc, char **argv)
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    const struct test_case cases[] = {
-        CASE(imbalance),     CASE(unmarked), CASE(phases), CASE(upper_half_slow), CASE(turns),
-        CASE(tiny_messages), CASE(ring),     CASE(labels), CASE(paused),          CASE(killed),
-        CASE(nothing),       CASE(loops),    {0}};
+    const struct test_case cases[] = {CASE(imbalance), CASE(unmarked),
+                                      CASE(phases),    CASE(upper_half_slow),
+                                      CASE(turns),     CASE(tiny_messages),
+                                      CASE(ring),      CASE(labels),
+                                      CASE(paused),    CASE(killed),
+                                      CASE(nothing),   CASE(loops),
+                                      CASE(bare_loop), {0}};
     run_case(cases, argv[1]);
     MPI_Finalize();
 }
