@@ -31,7 +31,7 @@ static const struct kind *kind;
 bool gpm_has_probe;
 static struct gpm_probe probe;
 static const struct gpm_module *cupti;
-static bool is_over;
+static bool is_over, has_launched;
 static unsigned kernels_begun;
 
 /* A launch holds it shared, and a probed one alone. */
@@ -107,7 +107,8 @@ static bool end_probing(void)
     GPM_STORE(is_over, true);
     if (!close_gate(GPM_LOAD(current.kernel) ? PATIENCE_FOR_KERNELS_S : PATIENCE_FOR_THREADS_S))
         return !GPM_LOAD(current.kernel);
-    if (gpm_status_get(kind->collector) == GPM_UNUSED)
+    /* Open MPI's daemon starts CUDA only to list the devices. */
+    if (GPM_LOAD(has_launched) && gpm_status_get(kind->collector) == GPM_UNUSED)
         give_up("no kernel that passes the filter was launched twice in its main shape, outside "
                 "graphs");
     gpm_gpu_release_all();
@@ -221,6 +222,7 @@ static bool close_gate_for_probe(void)
 bool gpm_probing_begin_launch(struct gpm_thread *thread, const struct gpm_gpu_request *request,
                               gpm_ref kernel)
 {
+    GPM_STORE(has_launched, true);
     struct gpm_probed_kernel *state =
         kernel && !GPM_LOAD(is_over) ? gpm_probe_choose(request, kernel, thread->top) : NULL;
     if (state && close_gate_for_probe()) {

@@ -42,6 +42,7 @@ def test_known_work(program, run):
     size, fmas, computed = map(int, result.stdout.split())
     print(result.stderr, *(f"{r.name} {r.metric} {r.sum}" for r in profile.counters), sep="\n")
     assert profile.states("counters") == profile.states("cupti") == ["active"]
+    assert "GPROF_MPI_COUNTERS" not in result.stderr
     assert computed == 8 * 4096
     assert measured(profile, "triad", DRAM) == pytest.approx(size, rel=0.05)
     assert measured(profile, "fmas", DFMA) == pytest.approx(fmas, rel=0.01)

@@ -251,6 +251,12 @@ def test_nothing_to_measure(case):
     assert "launched twice" in line
 
 
+def test_a_process_that_only_starts_cuda_says_nothing(case):
+    result = case("no_kernels")
+    assert not result.lines
+    assert result.profile.states("counters") == ["unused"]
+
+
 def test_a_program_with_a_sanitizer(build, case, run):
     program = build.compile_with_standin("standin_probed.c", "-fsanitize=address")
     env = {"GPROF_MPI_COUNTERS": 1, "ASAN_OPTIONS": "detect_leaks=0"}

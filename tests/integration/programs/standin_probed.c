@@ -36,6 +36,10 @@ static void once(void)
     standin_kernel("once", 1000);
 }
 
+static void no_kernels(void)
+{
+}
+
 static void killed(void)
 {
     solver();
@@ -232,6 +236,7 @@ int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {CASE(solver),
                                              CASE(once),
+                                             CASE(no_kernels),
                                              CASE(killed),
                                              CASE(shapes),
                                              CASE(failed_launch),
