@@ -55,7 +55,7 @@ def test_tracing_goes_on_after_sampling(sampled):
     profile = sampled(40, 500)
     kernel = profile.timings.one(name=KERNEL)
     assert kernel.count == 40
-    assert 40 - 32 <= kernel.timed < 40
+    assert 40 - 4 <= kernel.timed < 40
     assert profile.timings.one(kind="gpu_copy").timed == 1
     assert profile.states("cupti") == ["active"]
 

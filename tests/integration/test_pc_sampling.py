@@ -150,8 +150,8 @@ def test_more_instructions_than_one_buffer_holds(case):
     [
         (10_000 << 15, [15]),
         (2_500 << 15, [15, 13]),
-        (4_000 << 10, [15, 10, 10, 10]),
-        (1 << 10, [15] + [10] * 31),
+        (5_000 << 10, [15, 10, 10]),
+        (1 << 10, [15, 10, 10, 10]),
     ],
 )
 def test_short_kernels_are_sampled_more_densely_and_more_often(case, cycles, expected):

@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ENOUGH_SAMPLES = 10000, MAX_LAUNCHES = 32 };
+/* Starting and stopping the sampler takes 0.2 s, however short the kernel. */
+enum { ENOUGH_SAMPLES = 10000, MAX_LAUNCHES = 4 };
 
 /* As powers of two, in cycles. The first is long, so that a kernel of seconds does not flood the
  * buffer; what it yields tells how much shorter the next must be. */
