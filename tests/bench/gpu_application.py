@@ -11,7 +11,7 @@ from collections import Counter
 import pytest
 import tools
 from overhead import interleaved, launch, wall_time_added
-from tools import NONE, OURS
+from tools import FLOOR, NONE, OURS
 
 
 @pytest.fixture
@@ -35,10 +35,14 @@ def test_wall_time(build, run, command):
         start = time.monotonic()
         result = launch(run, tool, *command)
         seconds = time.monotonic() - start
-        assert tool.name == NONE or result.profile.timings.total("count", kind="gpu_kernel")
+        if tool.name == FLOOR:
+            tool.check(result, None, 1)
+        elif tool.name != NONE:
+            assert result.profile.timings.total("count", kind="gpu_kernel")
         return seconds
 
-    contenders = [tools.Tool(NONE, {}, tools.unchecked), tools.ours(build), tools.budget(build)]
+    plain = tools.Tool(NONE, {}, tools.unchecked)
+    contenders = [plain, tools.cupti_floor(build), tools.ours(build), tools.budget(build)]
     times = interleaved({tool.name: tool for tool in contenders}, once)
     for name in list(times)[1:]:
         print(f"\n{name} adds {wall_time_added(times[NONE], times[name])}")

@@ -151,11 +151,15 @@ def for_kokkos(build, case):
         yield kokkos_tool("Caliper", path, check_caliper_kokkos, CALI_CONFIG=config)
 
 
-def for_gpu(build):
+def cupti_floor(build):
     flags = (*build.need("cupti_cppflags"), *build.need("cupti_libs"))
     floor = build.compile(HERE / "cupti_floor.c", *SHARED, *flags)
+    return Tool(FLOOR, {"CUDA_INJECTION64_PATH": floor}, check_cupti_floor)
+
+
+def for_gpu(build):
     yield Tool(NONE, {}, unchecked)
-    yield Tool(FLOOR, {"CUDA_INJECTION64_PATH": floor}, check_cupti_floor)
+    yield cupti_floor(build)
     yield ours(build)
     yield budget(build)
     if tool := nsight():
