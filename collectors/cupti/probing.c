@@ -145,16 +145,14 @@ void gpm_probing_start(const struct gpm_module *module)
     GPM_STORE(gpm_has_probe, kind && !is_over);
 }
 
-/* Whether this process has the GPU's counters. Its name comes with the first records. */
-static bool has_gpu(uint32_t device)
+/* Whether this process may have the GPU's counters. The GPU's name comes in the first buffer of
+ * records, which CUPTI keeps until the kernels in it have ended: so ask again after a wait. */
+static bool may_have_gpu(struct gpm_probed_kernel *kernel)
 {
-    gpm_ref name = gpm_operations_device_name(device);
-    if (!name) {
-        cupti->wait_for_kernels(0);
-        name = gpm_operations_device_name(device);
-    }
+    gpm_ref name = gpm_operations_device_name(kernel->device);
     if (!name || gpm_gpu_claim(gpm_text_at(name)))
         return true;
+    kernel->is_done = true;
     if (gpm_status_get(kind->collector) == GPM_UNUSED)
         gpm_status_set(kind->collector, GPM_DISABLED, "another process measures this GPU");
     return false;
@@ -167,6 +165,8 @@ static bool begin_probe(struct gpm_probed_kernel *kernel)
         give_up("earlier kernels did not end within 10 s, and a kernel is measured alone");
         return false;
     }
+    if (!may_have_gpu(kernel))
+        return false;
     cupti->switch_kernel_records(false);
     if (probe.begin(kernel))
         return true;
@@ -185,12 +185,8 @@ static void finish_probe(void)
 
 static bool try_probe(struct gpm_thread *thread, struct gpm_probed_kernel *kernel, gpm_ref node)
 {
-    if (GPM_LOAD(is_over) || cupti->is_capturing())
+    if (GPM_LOAD(is_over) || cupti->is_capturing() || !may_have_gpu(kernel))
         return false;
-    if (!has_gpu(kernel->device)) {
-        kernel->is_done = true;
-        return false;
-    }
     if (!kernel->launches && ++kernels_begun > GPM_MAX_PROBED_KERNELS) {
         if (kernels_begun == GPM_MAX_PROBED_KERNELS + 1)
             lose("there are too many kernels to measure all; choose some with --kernel-filter");

@@ -64,6 +64,7 @@ def test_bytes_beside_nsight_compute(program, run, ncu):
 
 def test_ranks_that_share_a_gpu(program, run):
     profile = run(program, ranks=2, env={"GPROF_MPI_COUNTERS": 1}).profile
+    print(profile.collectors.where(name="counters"))
     assert sorted(profile.states("counters")) == ["active", "disabled"]
     assert len({row.rank for row in profile.counters}) == 1
 

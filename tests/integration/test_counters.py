@@ -159,8 +159,9 @@ def test_the_end_does_not_wait_for_ever(case):
     assert launches(profile, "plain") == (10, 10 - PASSES)
 
 
-def test_one_rank_for_each_gpu(case):
-    result = case("ranks", ranks=2)
+@pytest.mark.parametrize("failure", [None, "early_flush"])
+def test_one_rank_for_each_gpu(case, failure):
+    result = case("ranks", ranks=2, env={"STANDIN_FAIL": failure})
     assert {row.rank for row in result.profile.counters} == {1}
     assert result.profile.states("counters") == ["disabled", "active"]
     assert result.profile.timings.one(rank=0, name="plain").timed == 10

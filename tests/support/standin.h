@@ -2,7 +2,7 @@
  * the real libcupti, so the unmodified CUPTI module binds to it in any program that links it.
  *
  * STANDIN_FAIL makes it refuse something: driver, version, subscriber, activity, counters,
- * or switch_off and switch_on for kernel records.
+ * switch_off and switch_on for kernel records, or early_flush, as a running kernel would.
  * STANDIN_VERSION is the version that it claims. */
 #ifndef STANDIN_H
 #define STANDIN_H

@@ -293,8 +293,10 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
+    static int flushes;
     pthread_mutex_lock(&lock);
-    hand_over(&finished);
+    if (flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || ++flushes > 3 || !standin_fails("early_flush"))
+        hand_over(&finished);
     if (flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
         hand_over(&unfinished);
     pthread_mutex_unlock(&lock);
