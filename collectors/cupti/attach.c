@@ -28,7 +28,8 @@
 int InitializeInjection(void);
 
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
-static bool is_displaced, is_called, is_attached, is_closed;
+static const char *displacement; /* why CUPTI is left to another tool */
+static bool is_called, is_attached, is_closed;
 static struct gpm_module module;
 
 static bool lock_records(void)
@@ -156,8 +157,12 @@ GPM_EXPORT int InitializeInjection(void)
 static void load(void)
 {
     const char *tool = getenv(VARIABLE);
-    is_displaced = tool && *tool && !gpm_is_this_library(tool);
-    if (!is_displaced && *gpm_process.library)
+    /* Nsight Compute is preloaded instead, and ends a program in which it finds the variable. */
+    if (getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR"))
+        displacement = "the program runs under Nsight Compute";
+    else if (tool && *tool && !gpm_is_this_library(tool))
+        displacement = VARIABLE " names another tool, such as Nsight";
+    else if (*gpm_process.library)
         setenv(VARIABLE, gpm_process.library, 1);
 }
 
@@ -181,8 +186,8 @@ static void start(void)
     const char *problem;
     if (!gpm_settings.gpu)
         stand_down(GPM_DISABLED, "GPROF_MPI_GPU is off");
-    else if (is_displaced && !GPM_LOAD(is_called))
-        stand_down(GPM_UNAVAILABLE, VARIABLE " names another tool, such as Nsight");
+    else if (displacement && !GPM_LOAD(is_called))
+        stand_down(GPM_UNAVAILABLE, displacement);
     else if (!GPM_LOAD(is_called) && (problem = why_no_call_will_come()))
         stand_down(GPM_UNAVAILABLE, problem);
     else if (gpm_settings.cuda_profiler_api)

@@ -5,8 +5,10 @@
 #include "src/places.h"
 #include "src/wire.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gnu/lib-names.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -19,6 +21,25 @@
 
 /* A writer that is silent for this long is stuck, and must not hold up the job. */
 enum { PATIENCE_SECONDS = 600, TRIAL_PATIENCE_SECONDS = 10 };
+
+/* Nsight Compute wraps these to follow children: it would load itself into the writer, and ends a
+ * process that calls them after its own destructors. */
+static struct {
+    __typeof__(posix_spawn) *posix_spawn;
+    __typeof__(waitpid) *waitpid;
+    __typeof__(waitid) *waitid;
+} unwrapped = {posix_spawn, waitpid, waitid};
+
+/* Now, since at the very end dlopen would run constructors again. */
+__attribute__((constructor)) static void find_unwrapped(void)
+{
+    int application_errno = errno;
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    unwrapped.posix_spawn = dlsym(libc, "posix_spawn");
+    unwrapped.waitpid = dlsym(libc, "waitpid");
+    unwrapped.waitid = dlsym(libc, "waitid");
+    errno = application_errno;
+}
 
 static void flush(struct gpm_writer_process *writer)
 {
@@ -73,7 +94,8 @@ static void restore_child_signals(const struct gpm_writer_process *writer)
 
     siginfo_t child = {0};
     int stops = writer->on_child.sa_flags & SA_NOCLDSTOP ? 0 : WSTOPPED | WCONTINUED;
-    if (waitid(P_ALL, 0, &child, WEXITED | stops | WNOHANG | WNOWAIT) != 0 || !child.si_pid)
+    if (unwrapped.waitid(P_ALL, 0, &child, WEXITED | stops | WNOHANG | WNOWAIT) != 0 ||
+        !child.si_pid)
         return;
     /* Only the main thread may send the child's details along. */
     if (syscall(SYS_rt_sigqueueinfo, getpid(), SIGCHLD, &child) != 0)
@@ -98,7 +120,7 @@ static int spawn(struct gpm_writer_process *writer, const char *program, const c
     if (!error && !output)
         error = posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDERR_FILENO);
     if (!error)
-        error = posix_spawn(&writer->pid, program, &files, NULL, arguments, environment);
+        error = unwrapped.posix_spawn(&writer->pid, program, &files, NULL, arguments, environment);
     posix_spawn_file_actions_destroy(&files);
     return error;
 }
@@ -166,7 +188,7 @@ static bool read_reply(int socket, char *reply, size_t size)
 static void kill_writer(pid_t pid)
 {
     kill(pid, SIGKILL);
-    for (int tries = 0; tries < 100 && waitpid(pid, NULL, WNOHANG) == 0; tries++)
+    for (int tries = 0; tries < 100 && unwrapped.waitpid(pid, NULL, WNOHANG) == 0; tries++)
         usleep(10000);
 }
 
@@ -200,7 +222,7 @@ bool gpm_writer_process_finish(struct gpm_writer_process *writer, bool keep)
     if (!has_ended)
         kill_writer(writer->pid);
     int status = 0;
-    while (has_ended && waitpid(writer->pid, &status, 0) < 0 && errno == EINTR)
+    while (has_ended && unwrapped.waitpid(writer->pid, &status, 0) < 0 && errno == EINTR)
         continue;
     restore_child_signals(writer);
     if (strcmp(reply, GPM_REPLY_DONE) == 0)

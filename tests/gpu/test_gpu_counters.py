@@ -78,3 +78,11 @@ def test_the_printed_command_gives_a_report(program, run, ncu):
     run("sh", "-c", printed, preload=False)
     (report,) = run.folder.glob("*.ncu-rep")
     assert {row["Kernel Name"] for row in ncu("--import", report)} == {"triad"}
+
+
+def test_a_linked_program_without_mpi_runs_under_ncu(build, gpu, run, ncu):
+    program = build.compile(Path(__file__).parent / "programs/cases.cu", *build.pkg_config())
+    flags = "--clock-control=none", "-c", 1, "--metrics", "gpu__time_duration.sum"
+    (row,) = ncu(*flags, program, "no_mpi")
+    assert "spin" in row["Kernel Name"]
+    assert len(run.find("*.hdf")) == 1

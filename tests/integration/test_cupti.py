@@ -218,6 +218,13 @@ def test_another_tool_has_the_injection(case):
     check_unavailable(case("labelled", env=env), "names another tool")
 
 
+def test_nsight_compute_finds_the_injection_unset(case, run):
+    env = {"NV_COMPUTE_PROFILER_PERFWORKS_DIR": "/opt/ncu"}
+    check_unavailable(case("labelled", env=env), "under Nsight Compute")
+    assert "CUDA_INJECTION64_PATH" in run("env").stdout
+    assert "CUDA_INJECTION64_PATH" not in run("env", env=env).stdout
+
+
 @pytest.mark.parametrize(("damage", "cause"), [("remove", "missing"), ("empty", "cupti.so")])
 def test_module_does_not_load(build, case, tmp_path, damage, cause):
     shutil.copytree(build.libdir, tmp_path / "lib", symlinks=True)

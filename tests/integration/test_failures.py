@@ -136,3 +136,9 @@ def test_in_a_collector(build, run, module, name, lasts):
         return result
 
     assert each_failure(run, 41 if module == "libgprof_mpi" else 1, lasts, attempt)
+
+
+def test_a_tool_that_follows_children_does_not_see_the_writer(build, run, program):
+    tool = build.compile("harm/follow_children.c", "-shared", "-fPIC")
+    result = run("env", f"LD_PRELOAD={tool}", program, preload=False, status=5)
+    assert result.profile.attributes["complete"] == 1

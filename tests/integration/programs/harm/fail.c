@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gnu/lib-names.h>
 #include <link.h>
 #include <pthread.h>
 #include <signal.h>
@@ -154,6 +155,12 @@ WRAP(int, rename, (const char *a, const char *b), (a, b), EIO, -1)
 WRAP(int, renameat2, (int a, const char *b, int c, const char *d, unsigned e), (a, b, c, d, e),
      EINVAL, -1)
 /* clang-format on */
+
+/* The library asks libc itself for posix_spawn. This has it search all objects, and find ours. */
+void *dlopen(const char *path, int flags)
+{
+    return path && strcmp(path, LIBC_SO) == 0 ? RTLD_DEFAULT : REAL(dlopen)(path, flags);
+}
 
 int open(const char *path, int flags, ...)
 {
