@@ -47,10 +47,28 @@ static size_t fit(const char *text, int *width)
     return at;
 }
 
-struct gpm_cell gpm_cell_name(const char *name, int width)
+static const char *after(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
+}
+
+/* Kokkos names an unlabelled kernel by its type. Under nvcc, that of every lambda starts with a
+ * wrapper and the enclosing function's signature; the function's name comes next. */
+static const char *past_lambda_preamble(const char *name)
+{
+    if (!after(name, "__nv_hdl_wrapper_t<") && !after(name, "__nv_dl_wrapper_t<"))
+        return name;
+    for (const char *at = name, *rest; *at; at++)
+        if ((rest = after(at, "), ")) || (rest = after(at, ") const, ")))
+            return rest;
+    return name;
+}
+
+struct gpm_cell gpm_cell_name(const char *whole, int width)
 {
     struct gpm_cell cell;
-    snprintf(cell.text, sizeof cell.text - 130, "%s", name);
+    const char *name = past_lambda_preamble(whole);
+    snprintf(cell.text, sizeof cell.text - 130, "%s%s", name == whole ? "" : "...", name);
     gpm_make_printable(cell.text);
     if (cell.text[fit(cell.text, &(int){width})] || strlen(name) > strlen(cell.text))
         memcpy(cell.text + fit(cell.text, &(int){width - 3}), "...", sizeof "...");

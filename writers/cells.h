@@ -14,7 +14,7 @@ struct gpm_cell gpm_cell_time(int64_t ns);
 struct gpm_cell gpm_cell_bytes(int64_t bytes);
 
 /* The application's text made printable, and cut to at most `width` columns (up to 120). */
-struct gpm_cell gpm_cell_name(const char *name, int width);
+struct gpm_cell gpm_cell_name(const char *whole, int width);
 /* The same, filled to exactly that width. */
 struct gpm_cell gpm_cell_padded(const char *name, int width);
 

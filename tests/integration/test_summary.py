@@ -35,6 +35,15 @@ def test_filtered_kernels_get_a_line(case, tmp_path):
     assert "Kokkos kernels counted but never timed: 1000 calls of hot\n" in result.stderr
 
 
+def test_lambdas_show_their_function(case):
+    rows = rows_under(case("lambdas"), "Kokkos kernels, host time")
+    assert {row.split(" 1 ")[0] for row in rows} == {
+        "...relax, 2>, void(int), double>",
+        "...&Grid::pack, 1>, int>",
+        "f(x), g(x)",
+    }
+
+
 def test_views_that_share_a_label_are_kept_apart(case):
     result = case("shared_labels")
     most = "Most copied: 600 B in all, from vector [CudaUVM] (allocated in setup/x) to out [Host]\n"

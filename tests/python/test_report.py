@@ -42,6 +42,22 @@ def test_units(show, value, text):
     assert show(value) == text
 
 
+def test_lambdas_show_their_function(sample, command, data):
+    shown = {
+        "__nv_hdl_wrapper_t<false, false, false, __nv_dl_tag<void (*)(int), relax, 2>, int>": (
+            "...relax, 2>, int>"
+        ),
+        "__nv_dl_wrapper_t<__nv_dl_tag<void (Grid::*)() const, &Grid::pack, 1>>": (
+            "...&Grid::pack, 1>>"
+        ),
+        "f(x), g(x)": "f(x), g(x)",
+    }
+    profile = sample("host", "labels", *shown, ranks=2)
+    text = command("report", profile, "-t", "regions", "--top", "0").out
+    assert all(f"  {name} " in text for name in shown.values())
+    assert set(by_name(data("report", profile, "-t", "regions")["regions"])) == set(shown)
+
+
 def test_tree_agrees_with_the_writers_summary(data):
     rows = {row["node"]: row for row in data("report", REAL_GPU)["tree"]}
     with h5py.File(REAL_GPU) as file:

@@ -9,6 +9,9 @@ from collections.abc import Iterable, Sequence
 UNKNOWN = "?"
 TIME_UNITS = ("ns", "us", "ms", "s")
 SIZE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
+LAMBDA_PREAMBLE = re.compile(r"__nv_h?dl_wrapper_t<.{0,4000}?\)(?: const)?, ")
+"""Kokkos names an unlabelled kernel by its type. Under nvcc, that of every lambda starts like this,
+and the enclosing function's name comes next."""
 
 
 def _scaled(value: float, step: int, units: Sequence[str]) -> str:
@@ -112,6 +115,7 @@ def printable(text: str) -> str:
 
 
 def shortened(text: str, most: int) -> str:
+    text = LAMBDA_PREAMBLE.sub("...", text)
     return text if len(text) <= most else text[: most - 3] + "..."
 
 

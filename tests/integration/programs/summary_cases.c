@@ -25,6 +25,16 @@ static void sampled(void)
     kokkosp_pop_profile_region();
 }
 
+/* As Kokkos 4.6 names unlabelled kernels under nvcc. */
+static void lambdas(void)
+{
+    kernel("__nv_hdl_wrapper_t<false, false, false, __nv_dl_tag<void (*)(int, Grid&), relax, 2>, "
+           "void(int), double>",
+           1);
+    kernel("__nv_dl_wrapper_t<__nv_dl_tag<void (Grid::*)() const, &Grid::pack, 1>, int>", 1);
+    kernel("f(x), g(x)", 1);
+}
+
 static void move_view(const char *region, const char *label, CUdeviceptr base, uint64_t bytes)
 {
     kokkosp_push_profile_region("setup");
@@ -63,7 +73,8 @@ static void shared_labels(void)
 
 int main(int argc, char **argv)
 {
-    static const struct test_case cases[] = {CASE(sampled), CASE(shared_labels), {0}};
+    static const struct test_case cases[] = {
+        CASE(sampled), CASE(lambdas), CASE(shared_labels), {0}};
     kokkosp_init_library(0, 20211015, 0, NULL);
     run_case(cases, argc > 1 ? argv[1] : "");
     return 0;
