@@ -261,4 +261,4 @@ def test_gpu_turned_off(case):
 
 
 def test_overhead_estimate_counts_each_launch(case):
-    assert case("threads").profile.ranks[0].overhead_estimate_ns == 4000 * 1600
+    assert case("threads").profile.ranks[0].overhead_estimate_ns == 4000 * 1700

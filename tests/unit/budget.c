@@ -42,7 +42,7 @@ UNIT_TEST(stretches_skip_nothing_within_the_budget)
         struct gpm_stretches stretches;
         gpm_stretches_start(&stretches, 0.01, (uint64_t)burst, 0);
         for (int64_t launch = 0, now = 0; launch < LAUNCHES; launch++) {
-            now += launch % burst ? LAUNCH_NS : burst * 135000;
+            now += launch % burst ? LAUNCH_NS : burst * 104 * GPM_GPU_RECORD_NS;
             assert_false(gpm_stretches_draw(&stretches, false, now).is_skipped);
         }
     }
