@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -61,6 +62,15 @@ void gpm_check_journal_folder(void)
                is_default && error == EPERM ? "it is not yours alone" : strerror(error));
     gpm_report_remedy(
         "set GPROF_MPI_JOURNAL_DIR to a folder of yours, best one on the host itself");
+}
+
+void gpm_wait_for_turn(void)
+{
+    char folder[PATH_MAX];
+    gpm_default_journal_folder(folder);
+    int fd = gpm_prepare_journal_folder(folder, true) ? -1 : open(folder, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        flock(fd, LOCK_EX);
 }
 
 bool gpm_check_output_folder(char folder[PATH_MAX])

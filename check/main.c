@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct collector {
@@ -36,7 +37,15 @@ static const struct collector
     nvml = {.name = "nvml",
             .success = "read the GPU's clocks",
             .remedy = "none is needed: all but the GPU's clocks, power and heat is recorded",
-            .if_not = GPM_ABSENT};
+            .if_not = GPM_ABSENT},
+    counters = {.name = "counters",
+                .success = "read the counters of a kernel",
+                .remedy = "mend that, or leave out --counters: all else is recorded",
+                .if_not = GPM_FAILED},
+    pc_sampling = {.name = "pc_sampling",
+                   .success = "sampled a kernel",
+                   .remedy = "mend that, or leave out --pc-sampling: all else is recorded",
+                   .if_not = GPM_FAILED};
 
 static const struct gpm_collectors_row *state_of(const struct gpm_trial *trial, const char *name)
 {
@@ -86,6 +95,16 @@ static void check_annotations(const struct collector *collector, enum gpm_kind k
         gpm_report_complaint("%s", gpm_trial_text(&trial, row->text));
 }
 
+/* The tasks of a host take turns, since only one process can measure a GPU. */
+static void check_probe(const struct collector *collector, enum gpm_table table)
+{
+    unsetenv("GPROF_MPI_KERNEL_FILTER");
+    unsetenv("KOKKOSP_KERNEL_FILTER");
+    gpm_wait_for_turn();
+    struct gpm_trial trial = gpm_trial_run("kernels");
+    report_collector(collector, &trial, !*trial.cause && gpm_trial_next_row(&trial, table, NULL));
+}
+
 static void check_gpu(void)
 {
     if (!gpm_settings.gpu) {
@@ -100,6 +119,10 @@ static void check_gpu(void)
                                 !*trial.cause && gpm_trial_has_node(&trial, GPM_GPU_MEMSET))) {
         report_collector(&uvm, &trial, true);
         report_collector(&nvml, &trial, true);
+        if (gpm_settings.pc_sampling)
+            check_probe(&pc_sampling, GPM_TABLE_pc_samples);
+        else if (*gpm_settings.counters)
+            check_probe(&counters, GPM_TABLE_counters);
     }
 }
 

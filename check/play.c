@@ -100,6 +100,11 @@ int cuCtxSetCurrent(void *context);
 int cuMemAlloc_v2(unsigned long long *address, size_t bytes);
 int cuMemsetD8_v2(unsigned long long address, unsigned char value, size_t bytes);
 int cuCtxSynchronize(void);
+int cuModuleLoadData(void **module, const void *image);
+int cuModuleGetFunction(void **function, void *module, const char *name);
+int cuLaunchKernel(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                   void *stream, void **arguments, void **extra);
 
 static void need_success(const char *function, int result)
 {
@@ -116,22 +121,55 @@ static void need_success(const char *function, int result)
 
 #define DRIVE(function, ...) need_success(#function, CALL(driver, function, __VA_ARGS__))
 
-static void play_cuda(void)
+static void *start_driver(void)
 {
-    enum { BYTES = 1 << 20 };
     void *driver = dlopen("libcuda.so.1", RTLD_NOW), *context = NULL;
     if (!driver)
         fail(GPM_EXIT_NO_GPU, "there is no CUDA driver");
     int device = 0;
-    unsigned long long address = 0;
     DRIVE(cuInit, 0);
     DRIVE(cuDeviceGet, &device, 0);
     DRIVE(cuDevicePrimaryCtxRetain, &context, device);
     DRIVE(cuCtxSetCurrent, context);
+    return driver;
+}
+
+static void play_cuda(void)
+{
+    enum { BYTES = 1 << 20 };
+    void *driver = start_driver();
+    unsigned long long address = 0;
     DRIVE(cuMemAlloc_v2, &address, BYTES);
     DRIVE(cuMemsetD8_v2, address, 0, BYTES);
     DRIVE(cuCtxSynchronize, );
     sleep(2); /* NVML is asked once CUPTI's first flush has shown which GPU is in use */
+}
+
+/* It spins for about a millisecond, so that the sampler finds it. The driver compiles it. */
+static const char kernel_source[] = ".version 5.0\n"
+                                    ".target sm_60\n"
+                                    ".address_size 64\n"
+                                    ".visible .entry " LABEL "() {\n"
+                                    "    .reg .pred %is_early;\n"
+                                    "    .reg .u64 %end, %now;\n"
+                                    "    mov.u64 %end, %clock64;\n"
+                                    "    add.u64 %end, %end, 2000000;\n"
+                                    "spin:\n"
+                                    "    mov.u64 %now, %clock64;\n"
+                                    "    setp.lt.u64 %is_early, %now, %end;\n"
+                                    "    @%is_early bra spin;\n"
+                                    "    ret;\n"
+                                    "}\n";
+
+/* A kernel's first launch is only timed, and the second is measured. */
+static void play_kernels(void)
+{
+    void *driver = start_driver(), *module = NULL, *kernel = NULL;
+    DRIVE(cuModuleLoadData, &module, kernel_source);
+    DRIVE(cuModuleGetFunction, &kernel, module, LABEL);
+    for (int launch = 0; launch < 3; launch++)
+        DRIVE(cuLaunchKernel, kernel, 128, 1, 1, 128, 1, 1, 0, NULL, NULL, NULL);
+    DRIVE(cuCtxSynchronize, );
 }
 
 void gpm_play(const char *part)
@@ -142,7 +180,8 @@ void gpm_play(const char *part)
     } parts[] = {{.part = "mpi", .play = play_mpi},
                  {.part = "kokkos", .play = play_kokkos},
                  {.part = "nvtx", .play = play_nvtx},
-                 {.part = "cuda", .play = play_cuda}};
+                 {.part = "cuda", .play = play_cuda},
+                 {.part = "kernels", .play = play_kernels}};
     if (!dlsym(RTLD_DEFAULT, "gprof_mpi_version"))
         fail(EXIT_FAILURE, "the library was not preloaded");
     /* A run with no region or kernel would leave neither journal nor profile. */

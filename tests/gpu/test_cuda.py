@@ -1,5 +1,6 @@
 """The CUPTI collector on a real GPU, with programs/cases.cu."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -46,7 +47,7 @@ def test_exact_counts(case, name, count):
 
 def test_budget(case):
     full = case("short_kernels").profile
-    sampled = case("short_kernels", env={"GPROF_MPI_BUDGET": "1%"}).profile
+    sampled = case("short_kernels", env={"GPROF_MPI_BUDGET": "0.3%"}).profile
     for us in range(1, 11):
         node = (str(us), SPIN)
         row = sampled.timings.one(node=node)
@@ -170,3 +171,11 @@ def test_pytorch_profiler_came_first(build, run, gpu):
     assert result.stdout == "8\n"
     assert result.profile.states("cupti") == ["unavailable"]
     assert sum("not profiled" in line for line in result.lines) == 1
+
+
+@pytest.mark.parametrize(("probe", "ranks"), [("counters", 2), ("pc_sampling", 1)])
+def test_check_tries_the_gpu(build, run, gpu, probe, ranks):
+    command = build.bindir / "gprof-mpi-run", "--check", f"--{probe.replace('_', '-')}"
+    text = run(*command, ranks=ranks, preload=False).stdout
+    for part in ("cupti", "uvm", "nvml", probe):
+        assert re.findall(rf"^  (\w+) +{part} ", text, re.M) == ["ok"] * ranks, text

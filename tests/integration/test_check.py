@@ -143,6 +143,19 @@ def test_gpu_collector_does_not_work(check, with_gpu, env, part, word, cause):
     assert cause in text
 
 
+@pytest.mark.parametrize(
+    ("part", "refusal"), [("counters", "permission"), ("pc_sampling", "sampling_permission")]
+)
+def test_probe_is_tried_if_asked_for(build, check, with_gpu, run, part, refusal):
+    if not (build.libdir / f"gprof_mpi/{part}.so").exists():
+        pytest.skip(f"this CUDA has no {part}")
+    (run.folder / "filter").write_text(".*\n")
+    flags = f"--{part.replace('_', '-')}", "--kernel-filter=filter"
+    assert check(*flags, **with_gpu)[part][0] == "ok"
+    failure = only_failure(check(*flags, status=1, STANDIN_FAIL=refusal, **with_gpu))
+    assert re.match(f"{part}: .*NVreg_RestrictProfilingToAdminUsers=0", failure)
+
+
 def test_program_is_refused(tree, run):
     result = run(tree.launcher, "--check", "touch", "ran", preload=False, status=2)
     assert result.lines == ["gprof_mpi: --check runs no program; leave out touch"]

@@ -3,6 +3,7 @@
 #include "tests/support/standin_sampler.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 CUresult cuInit(unsigned flags)
 {
@@ -41,6 +42,36 @@ CUresult cuMemsetD8(CUdeviceptr dstDevice, unsigned char uc, size_t N)
     (void)uc;
     standin_memset(N, 1000);
     return dstDevice ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+    *module = (CUmodule)image;
+    return CUDA_SUCCESS;
+}
+
+static void sample(const char *kernel, unsigned period)
+{
+    standin_sample((struct standin_pc){.function = kernel, .selected = period});
+}
+
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
+{
+    *hfunc = (CUfunction)name;
+    standin_on_sampled_kernel = sample;
+    return strstr((const char *)hmod, name) ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
+                        unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
+                        void **extra)
+{
+    (void)sharedMemBytes, (void)hStream, (void)kernelParams, (void)extra;
+    if (!(gridDimX && gridDimY && gridDimZ && blockDimX && blockDimY && blockDimZ))
+        return CUDA_ERROR_INVALID_VALUE;
+    standin_kernel((const char *)f, 1000);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuCtxSynchronize(void)
