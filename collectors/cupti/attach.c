@@ -157,13 +157,16 @@ GPM_EXPORT int InitializeInjection(void)
 static void load(void)
 {
     const char *tool = getenv(VARIABLE);
-    /* Nsight Compute is preloaded instead, and ends a program in which it finds the variable. */
-    if (getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR"))
-        displacement = "the program runs under Nsight Compute";
-    else if (tool && *tool && !gpm_is_this_library(tool))
+    if (tool && *tool && !gpm_is_this_library(tool)) {
         displacement = VARIABLE " names another tool, such as Nsight";
-    else if (*gpm_process.library)
+    } else if (getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR")) {
+        /* Nsight Compute is preloaded instead, and ends a program in which it finds the variable,
+         * which a parent may have set. */
+        displacement = "the program runs under Nsight Compute";
+        unsetenv(VARIABLE);
+    } else if (*gpm_process.library) {
         setenv(VARIABLE, gpm_process.library, 1);
+    }
 }
 
 /* Why a program that uses CUDA will never call us; NULL if it may. Nothing here starts CUDA. */

@@ -223,6 +223,8 @@ def test_nsight_compute_finds_the_injection_unset(case, run):
     check_unavailable(case("labelled", env=env), "under Nsight Compute")
     assert "CUDA_INJECTION64_PATH" in run("env").stdout
     assert "CUDA_INJECTION64_PATH" not in run("env", env=env).stdout
+    child = run("env", "NV_COMPUTE_PROFILER_PERFWORKS_DIR=/opt/ncu", "env")
+    assert "CUDA_INJECTION64_PATH" not in child.stdout
 
 
 @pytest.mark.parametrize(("damage", "cause"), [("remove", "missing"), ("empty", "cupti.so")])
