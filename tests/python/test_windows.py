@@ -131,8 +131,9 @@ def test_the_main_loop_is_told_from_others(sample, data):
     assert (report["step"], report["steps"]) == ("sweep", 90)
 
 
-def test_without_regions_a_step_comes_as_often_as_most_calls(sample, data):
-    assert data("report", sample("host", "bare_loop", ranks=2))["steps"] == 20
+@pytest.mark.parametrize("case", ["bare_loop", "bare_halo"])
+def test_without_regions_a_step_comes_as_often_as_most_calls(sample, data, case):
+    assert data("report", sample("host", case, ranks=2))["steps"] == 20
 
 
 def test_a_run_with_no_steps_has_windows_of_time(sample, command, data):

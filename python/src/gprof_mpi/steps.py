@@ -140,8 +140,8 @@ class StepFinder:
 
     def _outermost(self, why: str) -> Steps | None:
         """A program has several loops. The main one lasts long, and ends the last of those that
-        do. Of the nodes in it, a region is the likeliest to come once in a step, and
-        otherwise one that comes as often as most others."""
+        do. Of the nodes in it, a region is the likeliest to come once in a step, and otherwise one
+        that comes as often as most others. Messages do not count: each neighbour has its own."""
         nodes, rows = self._nodes, self._history.rows
         repeats = nodes.is_nested & (self._count >= LEAST_REPEATS * self._ranks)
         repeats &= ~nodes.named("mpi", *POLLS) & ~nodes.named("cuda_api", "Query")
@@ -158,7 +158,7 @@ class StepFinder:
         time = add_up(rows["node"], rows["total_ns"], len(nodes))
         is_region = nodes.of_kind(*REGIONS) & (time >= time[found].max() / 10)
         count = self._count / self._ranks
-        alike = Counter(count[found])
+        alike = Counter(count[found & ~nodes.named("mpi", "Send", "send", "Recv", "recv")])
         best = max(
             np.flatnonzero(found),
             key=lambda node: (is_region[node], is_region[node] or alike[count[node]], time[node]),

@@ -164,6 +164,22 @@ static void bare_loop(void)
     }
 }
 
+/* No regions, and most calls come once for each neighbour. */
+static void bare_halo(void)
+{
+    enum { NEIGHBOURS = 4 };
+    int received[NEIGHBOURS];
+    MPI_Request requests[2 * NEIGHBOURS];
+    for (int step = 0; step < 20; step++) {
+        sleep_ms(rank ? 5 : 0);
+        for (int i = 0; i < NEIGHBOURS; i++) {
+            MPI_Irecv(&received[i], 1, MPI_INT, 1 - rank, i, MPI_COMM_WORLD, &requests[i]);
+            MPI_Isend(&rank, 1, MPI_INT, 1 - rank, i, MPI_COMM_WORLD, &requests[NEIGHBOURS + i]);
+        }
+        MPI_Waitall(2 * NEIGHBOURS, requests, MPI_STATUSES_IGNORE);
+    }
+}
+
 static void nothing(void)
 {
 }
@@ -175,13 +191,10 @@ int main(int argc, char **argv)
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    const struct test_case cases[] = {CASE(imbalance), CASE(unmarked),
-                                      CASE(phases),    CASE(upper_half_slow),
-                                      CASE(turns),     CASE(tiny_messages),
-                                      CASE(ring),      CASE(labels),
-                                      CASE(paused),    CASE(killed),
-                                      CASE(nothing),   CASE(loops),
-                                      CASE(bare_loop), {0}};
+    const struct test_case cases[] = {
+        CASE(imbalance),     CASE(unmarked), CASE(phases),    CASE(upper_half_slow), CASE(turns),
+        CASE(tiny_messages), CASE(ring),     CASE(labels),    CASE(paused),          CASE(killed),
+        CASE(nothing),       CASE(loops),    CASE(bare_loop), CASE(bare_halo),       {0}};
     run_case(cases, argv[1]);
     MPI_Finalize();
 }
