@@ -10,7 +10,7 @@ MS = 10**6
 
 @pytest.fixture
 def budgeted(sample):
-    return sample("device", "many_launches", ranks=2, GPROF_MPI_BUDGET="1%")
+    return sample("device", "many_launches", ranks=2, GPROF_MPI_BUDGET="0.3%")
 
 
 def test_estimates_are_marked(budgeted, command):
@@ -94,6 +94,6 @@ def test_hatchet_gets_no_part_for_a_whole(budgeted):
 
 
 def test_error_is_unknown_where_a_place_was_never_timed(sample, data):
-    path = sample("device", "never_timed_somewhere", GPROF_MPI_BUDGET="1%")
+    path = sample("device", "never_timed_somewhere", GPROF_MPI_BUDGET="0.3%")
     short = data("report", path, "--table", "estimates")["estimates"][0]
     assert (short["calls"], short["mean_ns"], short["error_ns"]) == (100_001, 10 * MS, None)

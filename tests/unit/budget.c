@@ -30,7 +30,7 @@ UNIT_TEST(stretches_keep_to_the_budget)
     const int64_t launches = 5000000, percent_ns = launches * LAUNCH_NS / 100;
     assert_in_range(cost_ns(0.01, launches, launches), percent_ns * 9 / 10, percent_ns * 12 / 10);
     assert_in_range(cost_ns(0.01, launches, 1000), percent_ns * 9 / 10, percent_ns * 12 / 10);
-    assert_in_range(cost_ns(0.1, launches, launches), 9 * percent_ns, 11 * percent_ns);
+    assert_in_range(cost_ns(0.04, launches, launches), percent_ns * 36 / 10, percent_ns * 44 / 10);
     /* Where the launches that must be timed alone pass it, the switching stays in proportion. */
     for (int64_t every = 1; every < 30; every++)
         assert_true(cost_ns(0.01, LAUNCHES, every) < (int64_t)LAUNCHES * GPM_GPU_RECORD_NS * 5 / 2);
