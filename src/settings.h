@@ -31,15 +31,15 @@
       "Trace the GPU through CUPTI. On by default; turn it off to leave CUPTI to another tool.") \
     S(BUDGET, budget, percent, 0, \
       "The share of the run that timing GPU kernels may cost, such as 1%. Past it, they are " \
-      "timed in random stretches and their totals are estimated; all are counted. " \
+      "timed in random stretches and their totals are estimated. All are counted, which costs " \
+      "more than timing them and is not in this share. " \
       "Default: 0, which times all.") \
     S(COUNTERS, counters, metrics, "", \
       "Read hardware counters in a few launches of each GPU kernel, which are then not timed: 1 " \
-      "for the default metrics, or a list such as default,sm__inst_executed.sum. " \
-      "Not yet tried on a real GPU.") \
+      "for the default metrics, or a list such as default,sm__inst_executed.sum.") \
     S(PC_SAMPLING, pc_sampling, flag, false, \
       "Sample source lines and stall reasons in a few launches of each GPU kernel, which are " \
-      "then not timed. Not yet tried on a real GPU.") \
+      "then not timed.") \
     S(GPU_HEALTH, gpu_health, flag, true, \
       "Read the clocks, power and temperature of each GPU in use, once a second. On by default.") \
     S(STEP, step, name, "", \
