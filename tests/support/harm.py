@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import struct
+import subprocess
 import time
 
 WRITER = "gprof_mpi/gprof-mpi-writer"
@@ -105,7 +106,12 @@ class Job:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         eventually(lambda: not any(map(is_running, self.pids)))
-        self.process.communicate(timeout=120)
+        try:
+            self.process.communicate(timeout=20)
+        except subprocess.TimeoutExpired:
+            # With its ranks dead, Open MPI 4.1's mpirun can deadlock in PMIx_server_finalize.
+            self.process.kill()
+            self.process.communicate()
 
     def __exit__(self, *_):
         if self.process.returncode is None:
