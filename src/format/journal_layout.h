@@ -65,6 +65,7 @@ struct gpm_journal_header {
     int64_t start_ns;                         /* start_ticks on the time bins' axis */
     /* What recording one event costs, for /ranks.overhead_estimate_ns. */
     int64_t host_event_ticks;
+    int64_t hook_cost_ticks, other_cost_ns; /* so far; see src/record/event_cost.h */
     int32_t gpu_count_ns, gpu_timing_ns;
     /* What tells apart processes that have the same run id and rank. */
     int64_t start_wall_ns;     /* start_ticks, in nanoseconds since 1970 */

@@ -164,7 +164,8 @@ static int64_t overhead_estimate_ns(const struct gpm_journal_reader *reader)
         else
             host_events += count;
     }
-    return gpm_reader_ns(reader, host_events * reader->header.host_event_ticks) + gpu_ns;
+    return gpm_reader_ns(reader, host_events * reader->header.host_event_ticks) + gpu_ns +
+           reader->header.other_cost_ns;
 }
 
 static void complete_rank_row(struct rank_tables *rank, const int64_t mpi_ns[GPM_MPI_SHARE_COUNT])

@@ -1,7 +1,8 @@
 #include "src/record/event_cost.h"
 
 #include "src/base/clock.h"
-#include "src/format/journal_layout.h"
+#include "src/base/float_env.h"
+#include "src/journal/journal.h"
 
 #include <string.h>
 
@@ -29,4 +30,16 @@ int64_t gpm_cost_of_event(void)
         fastest = GPM_MIN(fastest, ticks);
     }
     return (fastest + EVENTS - 1) / EVENTS;
+}
+
+void gpm_event_cost_add_ns(int64_t ns)
+{
+    GPM_ADD(gpm_journal_header()->other_cost_ns, ns);
+}
+
+int64_t gpm_event_cost_of_host_ns(void)
+{
+    GPM_PRESERVE_FLOAT_ENV;
+    const struct gpm_journal_header *header = gpm_journal_header();
+    return (int64_t)((double)GPM_LOAD(header->hook_cost_ticks) * gpm_tick_ns(header));
 }
