@@ -4,6 +4,7 @@
 #include "src/config/settings.h"
 #include "src/device/clock_map.h"
 #include "src/device/graph_launches.h"
+#include "src/device/idle_gaps.h"
 #include "src/device/migration_causes.h"
 #include "src/device/migrations.h"
 #include "src/device/pending_launches.h"
@@ -200,6 +201,10 @@ static void count_operation(const struct gpm_gpu_operation *operation,
             add_to_launch_sample(launch, node, time);
         gpm_interval_union_add(&active_intervals,
                                (struct gpm_interval){operation->start, operation->end});
+        gpm_idle_add_work(&(struct gpm_gpu_work){.start = gpm_clock_map_ticks(operation->start),
+                                                 .end = end_ticks(operation),
+                                                 .launch = launch->ticks,
+                                                 .node = launch->node});
         if (gpm_timeline_is_on())
             add_to_timeline(operation, launch, gpm_journal_ref(node));
     }

@@ -2,6 +2,7 @@
 
 #include "src/device/activity_records.h"
 #include "src/device/graph_launches.h"
+#include "src/device/idle_gaps.h"
 #include "src/device/kernel_probe.h"
 #include "src/device/pending_launches.h"
 #include "src/device/trace_budget.h"
@@ -80,7 +81,7 @@ uint64_t gpm_host_call_request(const struct gpm_gpu_request *request)
         .node = gpm_top(thread),
         .is_paused = mode & GPM_MODE_UNMEASURED,
         .thread = (int32_t)thread->number,
-        .ticks = mode & (GPM_MODE_HISTORY | GPM_MODE_TIMELINE) ? gpm_clock_ticks() : 0};
+        .ticks = gpm_clock_ticks()};
     if (request->kernel && !(mode & GPM_MODE_ENDED))
         count_kernel(thread, request->kernel, &launch);
     else if (request->is_copy && !launch.is_paused)
@@ -146,8 +147,12 @@ uint64_t gpm_host_call_enter(const char *function, uint32_t tag)
 static void end_blocking_call(struct gpm_thread *thread)
 {
     struct blocking_call *call = lock_blocking_call(thread);
-    if (call->node && call->node->opened)
-        gpm_leave(thread, call->node);
+    if (call->node && call->node->opened) {
+        uint64_t start = call->node->opened;
+        int64_t ticks = gpm_leave(thread, call->node);
+        if (ticks >= 0)
+            gpm_idle_add_blocking_call(call->node, start, start + (uint64_t)ticks);
+    }
     call->node = NULL;
     unlock_blocking_call(call);
 }

@@ -3,7 +3,8 @@ libgprof_mpi_la_SOURCES += \
 	src/device/clock_map.c src/device/clock_map.h src/device/counter_lock.c \
 	src/device/counter_lock.h src/device/flusher.c src/device/flusher.h \
 	src/device/graph_launches.c src/device/graph_launches.h \
-	src/device/host_calls.c src/device/host_calls.h src/device/kernel_probe.c \
+	src/device/host_calls.c src/device/host_calls.h \
+	src/device/idle_gaps.c src/device/idle_gaps.h src/device/kernel_probe.c \
 	src/device/kernel_probe.h src/device/launch_sampler.c src/device/launch_sampler.h \
 	src/device/migration_causes.c src/device/migration_causes.h src/device/migrations.c \
 	src/device/migrations.h src/device/pending_launches.c src/device/pending_launches.h \

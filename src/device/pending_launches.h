@@ -16,7 +16,7 @@ struct gpm_pending_launch {
     bool is_paused : 1;  /* neither counted nor timed */
     bool is_probed : 1;  /* counted, and not timed even if a record comes */
     bool is_matched : 1; /* its record has arrived, or the call failed */
-    uint64_t ticks;      /* of the call; 0 unless the node history or the timeline is on */
+    uint64_t ticks;      /* of the call */
     struct gpm_copies_row *deep_copy;
     struct gpm_allocation_id from, to;
 };
