@@ -59,9 +59,9 @@ def main():
         measure("report, small", "1 s", options.rounds, "report", SMALL)
         text = measure("report, large", "5 s, 1 GiB", options.rounds, "report", large)
         hot, prose = large_run.hot_ranks(options.ranks), " ".join(text.split())
-        assert "1. Steps are" in prose
+        assert "2. Steps are" in prose
         assert f"on ranks {hot[0]}-{hot[-1]}, whose GPUs were throttled for heat" in prose
-        assert '2. Load imbalance in "phase 7"' in prose
+        assert '1. Load imbalance in "phase 7"' in prose
         text = measure("a window of it", "none", options.rounds, "report", large, "--time", "40-50")
         assert "rounded to 10 bins" in text
         rank = large_run.late_rank(options.ranks)

@@ -109,7 +109,7 @@ def test_waiting_gets_only_what_an_imbalance_leaves(host_findings):
 
 
 def test_waiting_for_an_imbalance_is_not_a_second_finding(large_profile, findings):
-    assert [finding["rule"] for finding in findings(large_profile)] == ["slowdown", "imbalance"]
+    assert [finding["rule"] for finding in findings(large_profile)] == ["imbalance", "slowdown"]
 
 
 def test_more_work_on_a_gpu_is_an_imbalance_of_the_kernel(sample, findings):

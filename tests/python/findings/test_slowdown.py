@@ -13,14 +13,12 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 @pytest.fixture
 def slowdown(tmp_path):
-    """The finding, which must come first, or None."""
+    """The finding, or None."""
 
     def slowdown(run):
         path = run.write(tmp_path / "run.hdf") if isinstance(run, SteppedRun) else run
         with gprof_mpi.open(path) as profile:
-            first, *others = profile.findings or [None]
-        assert "slowdown" not in [each.rule for each in others]
-        return first if first and first.rule == "slowdown" else None
+            return next((each for each in profile.findings if each.rule == "slowdown"), None)
 
     return slowdown
 
@@ -69,7 +67,7 @@ def test_one_rank_of_many_is_not_lost_in_the_others_drift(slowdown):
     assert 'GPU kernel "flux" on rank 300.' in found.evidence
 
 
-def test_comes_before_a_larger_saving_on_another_rank(slowdown):
+def test_is_not_hidden_by_a_larger_saving_on_another_rank(slowdown):
     run = SteppedRun()
     run.ms["update"][0] += 30
     run.ms["flux"][3, 1400:] += 45

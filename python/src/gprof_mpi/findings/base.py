@@ -23,13 +23,16 @@ MIN_SHARE = 0.05
 class Finding:
     rule: str
     title: str
+    """What is slow: the code or setting at fault, and not the place where others wait for it."""
     evidence: str
+    """Why, with the figures."""
     next_step: str
+    """What to try, first with what needs no change to the source; see `advice`."""
     saving_ns: float
-    """An estimate of the wall time that a fix could save; NaN for a finding that is not about
-    time."""
+    """An estimate of the wall time that a fix could save, which no other finding of the run counts
+    too; NaN for a finding that predicts none."""
     subject: str | None = None
-    """The region, kernel, call, View, host or GPU."""
+    """The function, region, kernel, call, View, host or GPU."""
     rank: int | None = None
     step: int | None = None
     """Where a slowdown starts, if the run's steps are known."""
@@ -37,6 +40,8 @@ class Finding:
     """When a slowdown starts."""
     limit_ns: float = field(default=math.nan, kw_only=True)
     """The time of what the title names. Every finding with a saving must give it."""
+    site: str | None = field(default=None, kw_only=True)
+    """Where in the code: `function at file:line`, as far as it is known."""
 
     def __post_init__(self) -> None:
         """No fix can save more time than the thing takes."""
@@ -67,6 +72,12 @@ def _busy_time_of_gpus(run: Run) -> float:
 def assuming(assumption: str) -> str:
     """A sentence for the evidence of a saving that rests on a cost that profiles do not hold."""
     return f"The saving is an estimate, which assumes that {assumption}."
+
+
+def advice(without_source: str, in_source: str) -> str:
+    """A next step. Most users did not write the program, so what they can change comes first: the
+    ranks, their binding, the input and the libraries. `in_source` starts in lower case."""
+    return f"{without_source} In the source: {in_source}"
 
 
 def argmax_among(values: Numbers, among: Flags) -> int:

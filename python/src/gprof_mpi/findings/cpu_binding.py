@@ -12,6 +12,7 @@ import numpy as np
 from gprof_mpi._util import units
 from gprof_mpi._util.arrays import known_max
 from gprof_mpi.findings.base import Context, Finding
+from gprof_mpi.findings.ledger import Claim, Ledger
 
 Cpus = frozenset[int]
 
@@ -46,7 +47,7 @@ def _most_crowded(bindings: tuple[str, ...], host_cpus: int) -> tuple[float, str
     return max(crowds, default=None)
 
 
-def shared_cores(context: Context) -> Iterator[Finding]:
+def shared_cores(context: Context, ledger: Ledger) -> Iterator[Claim]:
     run = context.run
     rows = run.read("ranks", "cpus", "host_cpus", "preemptions")
     hosts: dict[int, list[int]] = {}
@@ -69,7 +70,7 @@ def shared_cores(context: Context) -> Iterator[Finding]:
     evidence += f" and is one of {len(crowds):,} such hosts." if len(crowds) > 1 else "."
     if (preemptions := rows["preemptions"][ranks].max()) > 0:
         evidence += f" One of them was switched out {units.counted(preemptions, 'time')}."
-    yield Finding(
+    finding = Finding(
         "shared-cores",
         f"{len(ranks):,} ranks are pinned to the same core{'s' * (load < len(ranks))}",
         evidence,
@@ -80,3 +81,4 @@ def shared_cores(context: Context) -> Iterator[Finding]:
         ranks[0],
         limit_ns=known_max(run.useful_ns[ranks]),
     )
+    yield Claim(finding, core_wait_ns=ledger.core_wait_ns, is_always_reported=True)

@@ -75,7 +75,7 @@ def shared(context: Context, ledger: Ledger) -> Iterator[Claim]:
         rank,
         limit_ns=run.length_ns,
     )
-    yield Claim(finding, idle_ranks_ns=min(saving, ledger.idle_ranks_ns) if saving > 0 else 0)
+    yield Claim(finding, gpu_work_ns=saving if saving > 0 else 0, is_always_reported=True)
 
 
 def needless_fences(context: Context, ledger: Ledger) -> Iterator[Claim]:
@@ -105,7 +105,7 @@ def needless_fences(context: Context, ledger: Ledger) -> Iterator[Claim]:
             nodes.name[node],
             limit_ns=ledger.idle_gpu_ns,
         )
-        yield Claim(finding, idle_gpu_ns=saving)
+        yield Claim(finding)
 
 
 def launch_bound(context: Context, ledger: Ledger) -> Iterator[Claim]:
@@ -132,7 +132,7 @@ def launch_bound(context: Context, ledger: Ledger) -> Iterator[Claim]:
             run.labels.name[label],
             limit_ns=ledger.idle_gpu_ns,
         )
-        yield Claim(finding, idle_gpu_ns=saving)
+        yield Claim(finding)
 
 
 def idle(context: Context, ledger: Ledger) -> Iterator[Claim]:
@@ -157,4 +157,4 @@ def idle(context: Context, ledger: Ledger) -> Iterator[Claim]:
             run.labels.name[label],
             limit_ns=ledger.idle_gpu_ns,
         )
-        yield Claim(finding, idle_gpu_ns=saving)
+        yield Claim(finding)

@@ -12,6 +12,7 @@ from gprof_mpi._util.arrays import Groups, divide, nan_if_unknown
 from gprof_mpi.analysis.memory import alive_at_peak
 from gprof_mpi.analysis.transfers import Transfers
 from gprof_mpi.findings.base import Context, Finding, argmax_among, assuming, called_from
+from gprof_mpi.findings.ledger import Claim, Ledger
 from gprof_mpi.model.memory_spaces import DEVICE_SPACE, MANAGED_SPACE
 
 MAX_VIEWS = 3
@@ -25,7 +26,7 @@ REMEDIES = {  # by how the data returns to the host
 }
 
 
-def bouncing_views(context: Context) -> Iterator[Finding]:
+def bouncing_views(context: Context, ledger: Ledger) -> Iterator[Claim]:
     times = (context.run.read(table, "rank", "total_ns") for table in ("copies", "uvm"))
     most_ns = sum(np.bincount(t["rank"], t["total_ns"]).max(initial=0) for t in times)
     if not context.is_significant(most_ns):  # spares sorting a large run's rows
@@ -58,7 +59,7 @@ def bouncing_views(context: Context) -> Iterator[Finding]:
         next_step = REMEDIES.get(back["by"], "Touch it only from kernels, or prefetch it each way.")
         title = f"{units.quoted(view['view'])} bounces between host and device"
         saving = min(view["lost_ns"], context.run.length_ns)
-        yield Finding(
+        finding = Finding(
             "bouncing",
             title,
             evidence + ".",
@@ -67,9 +68,10 @@ def bouncing_views(context: Context) -> Iterator[Finding]:
             view["view"],
             limit_ns=view["mean_ns"],
         )
+        yield Claim(finding, gpu_work_ns=saving)
 
 
-def pageable_copies(context: Context) -> Iterator[Finding]:
+def pageable_copies(context: Context, ledger: Ledger) -> Iterator[Claim]:
     run, timings = context.run, context.run.timings
     is_large = divide(timings.bytes, timings.count) >= LARGE_COPY_BYTES
     is_pageable = run.nodes.of_operation("copy_htod_pageable", "copy_dtoh_pageable") & is_large
@@ -80,7 +82,7 @@ def pageable_copies(context: Context) -> Iterator[Finding]:
         while run.nodes.kind[run.nodes.parent[node]] in ("cuda_api", "kokkos_copy"):
             node = int(run.nodes.parent[node])
         least = "at least " * bool(timings.is_partial[is_pageable].any())
-        yield Finding(
+        finding = Finding(
             "pageable",
             "Copies through pageable host memory",
             f"A rank copies {units.size(moved / context.gpu_ranks)} in "
@@ -91,6 +93,7 @@ def pageable_copies(context: Context) -> Iterator[Finding]:
             run.nodes.name[run.nodes.parent[node]],
             limit_ns=time / context.gpu_ranks,
         )
+        yield Claim(finding, gpu_work_ns=saving)
 
 
 def near_limit(context: Context) -> Iterator[Finding]:

@@ -20,45 +20,41 @@ from gprof_mpi.findings.ledger import Claim, Ledger
 from gprof_mpi.findings.slowdown import rule as slowdown
 
 LEDGER_RULES: tuple[Callable[[Context, Ledger], Iterator[Claim]], ...] = (
+    cpu_binding.shared_cores,
+    slowdown.slowdown,
     imbalance.late_ranks,
     mpi.tiny_messages,
+    memory.bouncing_views,
+    memory.pageable_copies,
     gpu.shared,
     mpi.waiting,
     gpu.needless_fences,
     gpu.launch_bound,
     gpu.idle,
 )
-"""The rules that compete for the same lost time. Each sees only what those before it have left
-unexplained, so causes must come before their symptoms."""
+"""The rules that predict a saving. Each sees only the time that those before it have left, so
+causes must come before their symptoms."""
 
-
-def _explain_lost_time(context: Context) -> Iterator[Finding]:
-    ledger = Ledger.opening(context)
-    for rule in LEDGER_RULES:
-        for claim in rule(context, ledger):
-            ledger = ledger.after(claim)
-            yield claim.finding
-
-
-RULES: tuple[Callable[[Context], Iterator[Finding]], ...] = (
-    slowdown.slowdown,
-    cpu_binding.shared_cores,
-    _explain_lost_time,
-    memory.bouncing_views,
-    memory.pageable_copies,
+OTHER_RULES: tuple[Callable[[Context], Iterator[Finding]], ...] = (
     memory.near_limit,
     memory_growth.growing_memory,
     kernel_limits.limits,
 )
-"""These are independent of each other. Their order only breaks ties between equal savings."""
+"""The rules that predict none, in the order of their findings."""
 
 
-def _order(finding: Finding) -> tuple[bool, float]:
-    return finding.rule != slowdown.RULE, 0 if math.isnan(finding.saving_ns) else -finding.saving_ns
+def _with_savings(context: Context) -> tuple[Finding, ...]:
+    ledger = Ledger.opening(context)
+    for rule in LEDGER_RULES:
+        for claim in rule(context, ledger):
+            after = ledger.after(claim)
+            if claim.is_always_reported or context.is_significant(after.findings[-1].saving_ns):
+                ledger = after
+    return ledger.findings
 
 
 def find(scope: Scope) -> list[Finding]:
-    """The findings on the scope's whole run. A slowdown comes first, since the other rules see only
-    its average; then the largest saving."""
+    """The findings on the scope's whole run, the largest saving first."""
     context = Context(scope)
-    return sorted((finding for rule in RULES for finding in rule(context)), key=_order)
+    found = [*_with_savings(context), *(each for rule in OTHER_RULES for each in rule(context))]
+    return sorted(found, key=lambda each: 0 if math.isnan(each.saving_ns) else -each.saving_ns)

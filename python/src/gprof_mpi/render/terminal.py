@@ -44,6 +44,8 @@ def _findings(console: Console, report: Report) -> Iterator[Text]:
         lead, saving = f"{number}. ", report.saving(finding)
         yield from _prose(console, finding.title + f": {saving}" * bool(saving), lead, "bold cyan")
         yield from _prose(console, finding.evidence, " " * len(lead))
+        if finding.site:
+            yield from _prose(console, finding.site, " " * len(lead) + "In: ")
         yield from _prose(console, finding.next_step, " " * len(lead) + "Try: ")
     for text in report.not_checked:
         yield from _prose(console, text, GAP, "dim")

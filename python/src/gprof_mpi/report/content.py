@@ -52,7 +52,7 @@ def findings_table(findings: list[Finding]) -> Table:
         "next_step",
         "step",
     )
-    keys += ("start_ns", "limit_ns")
+    keys += ("start_ns", "limit_ns", "site")
     return Table(
         "findings", "Findings", [Column(key) for key in keys], [asdict(f) for f in findings]
     )

@@ -14,6 +14,7 @@ from gprof_mpi.analysis.main_loop import MainLoop, Repeats
 from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.analysis.steps import Steps, pace
 from gprof_mpi.findings.base import Context, Finding, label_name
+from gprof_mpi.findings.ledger import Claim, Ledger
 from gprof_mpi.findings.slowdown.attribution import MIN_SHARE, Attribution, Cause
 from gprof_mpi.findings.slowdown.change_point import (
     MIN_POOLS,
@@ -23,7 +24,6 @@ from gprof_mpi.findings.slowdown.change_point import (
 )
 from gprof_mpi.model.run import Run
 
-RULE = "slowdown"
 MORE_THROTTLED = 0.25
 """By how much the share of throttled readings must rise. A busy GPU may be at its power limit all
 the time, which explains no change."""
@@ -124,7 +124,7 @@ def _title_in_seconds(change: ChangePoint, slower: str, start_ns: float, end_ns:
     return f"The run is {slower} from about {start}{until}"
 
 
-def slowdown(context: Context) -> Iterator[Finding]:
+def slowdown(context: Context, ledger: Ledger) -> Iterator[Claim]:
     run, steps = context.run, context.steps
     counter = steps or pace(run)
     if not counter or not (change := find_change_point(run.time_bins, counter)):
@@ -149,8 +149,8 @@ def slowdown(context: Context) -> Iterator[Finding]:
     if cause:
         why, remedy = _explain(run, change, cause, new - old)
     windows = " ".join(_window_option(run, steps, each) for each in (change.before, change.after))
-    yield Finding(
-        RULE,
+    finding = Finding(
+        "slowdown",
         title,
         f"{why} {what} went from {units.time(old)} to {units.time(new)}.",
         f"{remedy} To see all that changed: gprof-mpi diff PROFILE {windows}".lstrip(),
@@ -161,6 +161,16 @@ def slowdown(context: Context) -> Iterator[Finding]:
         start_ns=start_ns,
         limit_ns=end_ns - start_ns,
     )
+    yield _claim(run, ledger, finding, cause)
+
+
+def _claim(run: Run, ledger: Ledger, finding: Finding, cause: Cause | None) -> Claim:
+    """The ranks that slowed spent the added time on their work, and the others on waiting."""
+    slowed = len(cause.ranks) / run.recorded_ranks if cause else 0
+    waiting = min(finding.saving_ns * (1 - slowed), ledger.idle_ranks_ns)
+    on_gpu = cause is None or run.labels.on_gpu[cause.label]
+    gpu_work = max(finding.saving_ns * slowed, finding.saving_ns - ledger.idle_gpu_ns) * on_gpu
+    return Claim(finding, idle_ranks_ns=waiting, gpu_work_ns=float(gpu_work))
 
 
 def not_checked(scope: Scope) -> list[str]:

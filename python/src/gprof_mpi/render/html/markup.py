@@ -29,7 +29,8 @@ def findings(report: Report) -> str:
         f"<li><b>{text(finding.title)}</b> "
         f'<span class="saving">{text(report.saving(finding))}</span>'
         f"<br>{units.glued(text(finding.evidence), '&nbsp;')}"
-        f"<br><i>Try:</i> {text(finding.next_step)}</li>"
+        + (f"<br><i>In:</i> {text(finding.site)}" if finding.site else "")
+        + f"<br><i>Try:</i> {text(finding.next_step)}</li>"
         for finding in report.findings or []
     ]
     found = f'<ol class="findings">{"".join(items)}</ol>'
