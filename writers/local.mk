@@ -1,5 +1,6 @@
 private_PROGRAMS += gprof-mpi-writer
 gprof_mpi_writer_SOURCES = \
+	writers/blame/table.c writers/blame/table.h \
 	writers/fatal.c writers/fatal.h writers/hdf5/atomic_rename.c writers/hdf5/atomic_rename.h \
 	writers/hdf5/checksum_trailer.c writers/hdf5/checksum_trailer.h \
 	writers/hdf5/chunk_deflate.c writers/hdf5/chunk_deflate.h writers/hdf5/compress_pool.c \

@@ -27,6 +27,7 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
     gpm_names_init(names, gpm_stream_read_header());
     gpm_totals_init(&profile->totals, names);
     gpm_waits_init(&profile->waits, names);
+    gpm_blame_init(&profile->blame, names);
     gpm_last_seen_init(&profile->last_seen, names);
     gpm_hdf5_create(file, path, names->run.complete);
 
@@ -35,6 +36,7 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
     gpm_hdf5_set_partial(file, names->missing_ranks > 0);
     gpm_totals_finish(&profile->totals);
     gpm_waits_write(&profile->waits, file);
+    gpm_blame_write(&profile->blame, file);
     gpm_last_seen_finish(&profile->last_seen, file);
     for (enum gpm_table table = 0; table < GPM_TABLE_COUNT; table++)
         gpm_hdf5_append_rows(file, table, names->held[table].items, names->held[table].count);

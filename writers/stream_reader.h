@@ -4,6 +4,7 @@
 #ifndef GPM_WRITERS_STREAM_READER_H
 #define GPM_WRITERS_STREAM_READER_H
 
+#include "writers/blame/table.h"
 #include "writers/hdf5/tables.h"
 #include "writers/summary/last_seen.h"
 #include "writers/totals.h"
@@ -15,6 +16,7 @@ struct gpm_stream_consumers {
     struct gpm_hdf5_file file;
     struct gpm_totals totals;
     struct gpm_waits waits;
+    struct gpm_blame blame;
     struct gpm_last_seen last_seen;
 };
 

@@ -105,7 +105,27 @@ enum gpm_kind_trait {
 
 #define GPM_METHODS(M) \
     M(BY_ESTIMATE, estimate, "estimated from the fastest call of that kind and size") \
-    M(BY_BARRIER, barrier, "measured in the barrier that GPROF_MPI_BARRIER adds")
+    M(BY_BARRIER, barrier, "measured in the barrier that GPROF_MPI_BARRIER adds") \
+    M(BY_MATCHING, matching, "estimated from the rank that came last, in a sample of the calls")
+
+#define GPM_LOSSES(M) \
+    M(LOSS_WAITING, waiting, "ranks waited for another rank") \
+    M(LOSS_GPU_IDLE, gpu_idle, "a GPU had no work")
+
+#define GPM_DELAYS(M) \
+    M(DELAY_UNKNOWN, unknown, "nothing that was recorded explains the loss") \
+    M(DELAY_WORK, work, "computing on the host") \
+    M(DELAY_IO, io, "reading or writing files") \
+    M(DELAY_NO_CPU, no_cpu, "waiting for a core") \
+    M(DELAY_IDLE, idle, "asleep, or waiting for a lock or for its other threads") \
+    M(DELAY_GPU_WORK, gpu_work, "waiting for its own GPU, while other ranks waited for it") \
+    M(DELAY_BLOCKING_COPY, blocking_copy, "in a copy that blocks the host") \
+    M(DELAY_FENCE, fence, "in a fence or another synchronisation with the GPU") \
+    M(DELAY_MPI, mpi, "communicating") \
+    M(DELAY_LAUNCHING, launching, "launching GPU work") \
+    M(DELAY_STARTUP, startup, "starting up") \
+    M(DELAY_SHUTDOWN, shutdown, "ending, after the GPU's last work") \
+    M(DELAY_TOOL, tool, "gprof_mpi's own work")
 
 #define GPM_ACTIVITIES(M) \
     M(COMPUTING, computing, "running the program's code, or a library's on its behalf") \
@@ -133,7 +153,8 @@ enum gpm_kind_trait {
     E(KIND, GPM_KINDS) E(ROLE, GPM_ROLES) E(OPERATION, GPM_OPERATIONS) \
     E(DIRECTION, GPM_DIRECTIONS) E(CAUSE, GPM_CAUSES) E(ATTRIBUTION, GPM_ATTRIBUTIONS) \
     E(FAULT, GPM_FAULTS) E(STATE, GPM_STATES) E(METHOD, GPM_METHODS) E(EVENT, GPM_EVENTS) \
-    E(ACTIVITY, GPM_ACTIVITIES) E(UNWOUND, GPM_UNWINDINGS) E(CODE, GPM_CODES)
+    E(ACTIVITY, GPM_ACTIVITIES) E(UNWOUND, GPM_UNWINDINGS) E(CODE, GPM_CODES) \
+    E(LOSS, GPM_LOSSES) E(DELAY, GPM_DELAYS)
 
 /* What a collector can provide. These are the words of /collectors.provides. */
 #define GPM_FEATURES(M) \
@@ -165,6 +186,8 @@ enum gpm_method { GPM_METHODS(GPM_MEMBER) };
 enum gpm_activity { GPM_ACTIVITIES(GPM_MEMBER) GPM_ACTIVITY_COUNT };
 enum gpm_unwound { GPM_UNWINDINGS(GPM_MEMBER) GPM_UNWOUND_COUNT };
 enum gpm_code { GPM_CODES(GPM_MEMBER) };
+enum gpm_loss { GPM_LOSSES(GPM_MEMBER) };
+enum gpm_delay { GPM_DELAYS(GPM_MEMBER) };
 
 /* A set of features is an unsigned, with bits such as GPM_PROVIDES_GPU_TIME. */
 #define GPM_FEATURE_NUMBER(constant, ...) GPM_FEATURE_##constant,

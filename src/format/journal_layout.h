@@ -96,6 +96,7 @@ enum gpm_record_type {
     GPM_RECORD_FRAMES,
     GPM_RECORD_SAMPLES,
     GPM_RECORD_PYTHON_FUNCTION,
+    GPM_RECORD_INSTANCES,
 };
 
 struct gpm_record {
@@ -351,6 +352,36 @@ struct gpm_sample_entry {
     } key;
     int64_t count, time_ns;
 };
+
+enum { GPM_INSTANCE_SAMPLES = 16, GPM_CHUNK_INSTANCES = 128 };
+
+/* One rank's part in one call of a collective in which all ranks wait for all. Its period lasts
+ * from the end of the group's previous collective to the end of this one. Times are in ticks. */
+struct gpm_instance {
+    uint64_t key; /* a hash of the group and the call's number in it; 0 in a free slot */
+    uint64_t end, period, duration;
+    uint64_t blocked; /* in other communication, during the period */
+    gpm_ref node;
+    uint32_t members;
+    /* The main thread's samples in the period, before the call: the time that they stand for, and
+     * an even selection of their numbers in GPM_RECORD_SAMPLES, which ends at a 0. */
+    int64_t sampled_ns; /* -1 until the sampler has looked */
+    uint16_t samples[GPM_INSTANCE_SAMPLES];
+};
+
+/* The journal holds those instances for which gpm_instance_is_kept, by the greatest `threshold`. */
+struct gpm_instance_chunk {
+    struct gpm_record record;
+    uint64_t threshold;
+    struct gpm_instance instances[GPM_CHUNK_INSTANCES];
+};
+
+/* Coordinated sampling with a probability of period / threshold, or 1. The key is the random
+ * number, and the members' periods are nearly equal, so they keep nearly the same instances. */
+static inline bool gpm_instance_is_kept(uint64_t key, uint64_t period, uint64_t threshold)
+{
+    return (uint64_t)((unsigned __int128)key * threshold >> 64) <= period;
+}
 
 static inline struct gpm_amount gpm_group_at_peak(const struct gpm_allocation_group *group,
                                                   const struct gpm_memory_space *space)

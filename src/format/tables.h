@@ -19,6 +19,9 @@
     T(timings, GPM_BY_RANK | GPM_SPARSE, "rank and node that occurred") \
     T(summary, 0, "node, over the ranks' totals") \
     T(waits, 0, "MPI call that can block") \
+    T(blame, 0, "cause of waiting or of GPU idleness, the costliest first") \
+    T(rank_waits, 0, "rank that communicated, in a run of several") \
+    T(peer_waits, GPM_COUNTED, "rank, MPI call and peer, for calls long enough to have waited") \
     T(launches, GPM_COUNTED, "rank, GPU kernel and launch shape") \
     T(messages, GPM_COUNTED, "sender and receiver") \
     T(message_sizes, GPM_COUNTED, "rank, MPI call and size class") \
@@ -200,11 +203,44 @@
 
 #define GPM_COLUMNS_waits(C) \
     C(node, NODE, KEY, "", "an MPI call that can block") \
-    C(method, METHOD, ANY, "", "whether the wait is estimated or measured by a barrier") \
+    C(method, METHOD, ANY, "", "how the wait was found") \
     C(ranks, NUMBER, SUM, "", "ranks that made the call") \
     C(mean_ns, NUMBER, ANY, "ns", "mean wait of those ranks") \
     C(max_ns, NUMBER, MAX, "ns", "greatest wait") \
-    C(late_rank, NUMBER, ANY, "", "where all ranks wait for all, the one that waited least")
+    C(late_rank, NUMBER, ANY, "", "where all ranks wait for all, the one that waited least") \
+    C(latency_ns, NUMBER, ANY, "ns", "mean time that was not waiting, in calls of under 4 KiB") \
+    C(transfer_ns, NUMBER, ANY, "ns", "the same in larger calls")
+
+#define GPM_COLUMNS_blame(C) \
+    C(loss, LOSS, KEY, "", "what was lost") \
+    C(cause, DELAY, KEY, "", "what the late rank, or the GPU's host, was doing") \
+    C(node, NODE, KEY, "", "where it did that; -1 outside all nodes, or if unknown") \
+    C(function, FUNCTION, KEY, "", "the program's function that did it; -1 if unknown") \
+    C(late_role, NUMBER, KEY, "", "role of the ranks that caused it, as in /rank_waits; or -1") \
+    C(waiting_role, NUMBER, KEY, "", "role of the ranks that waited; or -1") \
+    C(frame, FRAME, ANY, "", "a frame of that function, with its busiest line and its callers") \
+    C(waiting_node, NODE, ANY, "", "where most was lost; -1 for none, or after a rank's end") \
+    C(cost_ns, NUMBER, SUM, "ns", "the time lost, summed over the ranks that lost it: an estimate") \
+    C(ranks, NUMBER, ANY, "", "how many ranks caused it") \
+    C(late_rank, NUMBER, ANY, "", "the one that caused most") \
+    C(late_rank_cost_ns, NUMBER, ANY, "ns", "its part of cost_ns") \
+    C(late_rank_ns, NUMBER, ANY, "ns", "its own time in the cause, over the whole run") \
+    C(mean_ns, NUMBER, ANY, "ns", "the mean of that time over the ranks of its role")
+
+#define GPM_COLUMNS_rank_waits(C) GPM_RANK_COLUMN(C) \
+    C(role, NUMBER, ANY, "", "from 0; the same for ranks that run the same part of the program") \
+    C(waiting_ns, NUMBER, ANY, "ns", "waiting for other ranks, polling included: an estimate") \
+    C(polling_ns, NUMBER, ANY, "ns", "the part of that between polls, and so outside MPI") \
+    C(latency_ns, NUMBER, ANY, "ns", "communicating without waiting, in calls of under 4 KiB") \
+    C(transfer_ns, NUMBER, ANY, "ns", "the same in larger calls") \
+    C(late_rank, NUMBER, ANY, "", "the rank that caused most of its waiting; -1 for none") \
+    C(caused_ns, NUMBER, ANY, "ns", "the other ranks' waiting that is charged to this one")
+
+#define GPM_COLUMNS_peer_waits(C) GPM_RANK_COLUMN(C) \
+    C(node, NODE, KEY, "", "an MPI call in which not all ranks wait for all") \
+    C(peer, NUMBER, KEY, "", "the sender, receiver or root that it waited for; -1 if unknown") \
+    C(count, NUMBER, SUM, "", "calls") \
+    C(total_ns, TICKS, SUM, "ns", "their time; a call for several peers is divided among them")
 
 #define GPM_COLUMNS_launches(C) GPM_RANK_COLUMN(C) \
     C(node, NODE, KEY, "", "the kernel") \

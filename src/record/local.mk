@@ -3,6 +3,7 @@ librecorder_la_SOURCES += \
 	src/record/call_tree.h src/record/copies.c src/record/copies.h \
 	src/record/detached_ranges.c src/record/detached_ranges.h src/record/event_cost.c \
 	src/record/event_cost.h src/record/event_sinks.c src/record/event_sinks.h \
+	src/record/instances.c src/record/instances.h \
 	src/record/memory_peaks.c src/record/memory_peaks.h src/record/mode.c src/record/mode.h \
 	src/record/node.c src/record/node.h src/record/node_history.c src/record/node_history.h \
 	src/record/stack_frames.c src/record/stack_frames.h \

@@ -1,0 +1,93 @@
+#include "src/record/instances.h"
+
+#include "src/format/limits.h"
+#include "src/journal/journal.h"
+
+#include <pthread.h>
+
+enum { MAX_CHUNKS = GPM_MAX_INSTANCES / GPM_CHUNK_INSTANCES };
+
+uint64_t gpm_instance_threshold = 1;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct gpm_instance_chunk *chunks[MAX_CHUNKS];
+static size_t capacity, count;
+static size_t described; /* the instances before this one have their samples */
+
+static struct gpm_instance *slot(size_t index)
+{
+    return &chunks[index / GPM_CHUNK_INSTANCES]->instances[index % GPM_CHUNK_INSTANCES];
+}
+
+static bool add_chunk(void)
+{
+    if (capacity == GPM_MAX_INSTANCES)
+        return false;
+    const gpm_ref chunk =
+        gpm_journal_append(GPM_RECORD_INSTANCES, &(struct gpm_record){0}, sizeof(struct gpm_record),
+                           NULL, sizeof(struct gpm_instance_chunk) - sizeof(struct gpm_record));
+    if (!chunk)
+        return false;
+    chunks[capacity / GPM_CHUNK_INSTANCES] = gpm_journal_at(chunk);
+    capacity += GPM_CHUNK_INSTANCES;
+    return true;
+}
+
+/* The key comes last, so that a killed process leaves no instance that is half another. */
+static void fill(struct gpm_instance *to, struct gpm_instance from)
+{
+    const uint64_t key = from.key;
+    GPM_STORE(to->key, 0);
+    from.key = 0;
+    *to = from;
+    GPM_STORE(to->key, key);
+}
+
+static void double_threshold(void)
+{
+    const uint64_t threshold = 2 * gpm_instance_threshold;
+    GPM_STORE(gpm_instance_threshold, threshold);
+    GPM_STORE(chunks[0]->threshold, threshold);
+    size_t kept = 0, kept_described = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct gpm_instance instance = *slot(i);
+        GPM_STORE(slot(i)->key, 0);
+        if (gpm_instance_is_kept(instance.key, instance.period, threshold)) {
+            fill(slot(kept++), instance);
+            kept_described += i < described;
+        }
+    }
+    count = kept;
+    described = kept_described;
+}
+
+static void make_room(void)
+{
+    while (count > capacity / 4 * 3 && gpm_instance_threshold < UINT64_C(1) << 62)
+        double_threshold();
+}
+
+void gpm_instance_keep(const struct gpm_instance *offered)
+{
+    struct gpm_instance instance = *offered;
+    instance.sampled_ns = GPM_UNKNOWN;
+    if (instance.period == instance.end) /* the group's first */
+        instance.period -= gpm_journal_header()->start_ticks;
+    if (instance.period > instance.end || instance.duration > instance.period)
+        instance.period = instance.duration; /* it overlapped the one before */
+    pthread_mutex_lock(&mutex);
+    if (count == capacity && !add_chunk())
+        make_room();
+    if (count < capacity &&
+        gpm_instance_is_kept(instance.key, instance.period, gpm_instance_threshold))
+        fill(slot(count++), instance);
+    pthread_mutex_unlock(&mutex);
+}
+
+void gpm_instances_describe(uint64_t ticks, void (*describe)(struct gpm_instance *instance))
+{
+    pthread_mutex_lock(&mutex);
+    for (; described < count && slot(described)->end <= ticks; described++)
+        describe(slot(described));
+    pthread_mutex_unlock(&mutex);
+}

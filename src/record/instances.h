@@ -1,0 +1,56 @@
+/* A bounded sample of the collectives in which all ranks wait for all, kept in the journal. The
+ * members of a group keep nearly the same instances without exchanging a message, and the writer
+ * matches them to find who came last. Long periods are kept for certain; see gpm_instance_is_kept.
+ *
+ * Any thread may call these, but only one at a time for a group. If the journal is full, the
+ * sample is smaller. */
+#ifndef GPM_RECORD_INSTANCES_H
+#define GPM_RECORD_INSTANCES_H
+
+#include "src/base/compiler.h"
+#include "src/format/journal_layout.h"
+
+/* A set of ranks that make the same collectives in the same order. */
+struct gpm_instance_group {
+    uint64_t id; /* a hash on which all members agree */
+    uint32_t members;
+    uint64_t last_end, last_blocked; /* as of the previous collective; 0 before the first */
+};
+
+/* One rank's part in a collective. Times are in ticks. */
+struct gpm_collective_call {
+    uint64_t number; /* counts the group's collectives, alike on all members */
+    gpm_ref node;
+    uint64_t end, duration;
+    /* The running total of the rank's time in other communication, as far as it is known. */
+    uint64_t blocked;
+};
+
+extern GPM_HIDDEN uint64_t gpm_instance_threshold;
+
+/* The slow path of gpm_instance_offer. */
+void gpm_instance_keep(const struct gpm_instance *instance);
+
+/* To be called for each of the group's collectives that was timed, in order, now or later. */
+GPM_HOT void gpm_instance_offer(struct gpm_instance_group *group, struct gpm_collective_call call)
+{
+    uint64_t key = (group->id + call.number) * 0x9e3779b97f4a7c15U;
+    key = (key ^ key >> 32) * 0xd6e8feb86659fd93U;
+    const uint64_t period = call.end - group->last_end;
+    if (GPM_UNLIKELY(gpm_instance_is_kept(
+            key, period, __atomic_load_n(&gpm_instance_threshold, __ATOMIC_RELAXED))))
+        gpm_instance_keep(&(struct gpm_instance){.key = key,
+                                                 .end = call.end,
+                                                 .period = period,
+                                                 .duration = call.duration,
+                                                 .blocked = call.blocked - group->last_blocked,
+                                                 .node = call.node,
+                                                 .members = group->members});
+    group->last_end = call.end;
+    group->last_blocked = call.blocked;
+}
+
+/* For the sampler's thread: calls `describe` once for each instance that had ended by `ticks`. */
+void gpm_instances_describe(uint64_t ticks, void (*describe)(struct gpm_instance *instance));
+
+#endif
