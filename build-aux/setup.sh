@@ -5,6 +5,7 @@
 # shellcheck disable=SC2034 # for the scripts that source this
 build_packages=(autoconf automake libtool make pkg-config gcc g++ python3 python3-venv
     libopenmpi-dev openmpi-bin libhdf5-dev libdw-dev)
+apt_options=()
 
 is_installed() {
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
@@ -63,7 +64,7 @@ install_from_debian() {
     echo "Installing ${missing[*]}"
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+        apt-get install -qq -y --no-install-recommends "${apt_options[@]}" "${missing[@]}" >/dev/null
 }
 
 # install_packages PACKAGE...: the same, less those that something else provides.

@@ -1,8 +1,14 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 from harness import IS_PARALLEL, SOURCE, Build, Runner
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector from searching the imported modules again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

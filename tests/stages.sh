@@ -3,9 +3,16 @@
 # and may run side by side. Source it from the top folder.
 source build-aux/setup.sh
 
+# Libtool runs once for each object, and starts three times as fast under dash as under bash.
+export CONFIG_SHELL=/bin/sh
+# With no bytecode cache, each Python that a test starts would compile NumPy and pandas again.
+unset PYTHONDONTWRITEBYTECODE
+
+# What configure looks for, and then all that the tests use.
+configure_packages=("${build_packages[@]}" libcmocka-dev libmpich-dev mpich libtrilinos-kokkos-dev)
 # shellcheck disable=SC2034 # for the scripts that source this
-test_packages=("${build_packages[@]}" libcmocka-dev gfortran libmpich-dev mpich hdf5-tools
-    libtrilinos-kokkos-dev libtrilinos-tpetra-dev libtrilinos-teuchos-dev
+test_packages=("${configure_packages[@]}" gfortran hdf5-tools
+    libtrilinos-tpetra-dev libtrilinos-teuchos-dev
     libtrilinos-kokkos-kernels-dev python3-mpi4py lammps lammps-examples hpcc
     libpcre2-8-0 locales chromium python3-paraview xvfb xauth
     libgl1-mesa-dri fonts-dejavu-core clang libclang-rt-dev cmake environment-modules groff-base
@@ -52,10 +59,13 @@ start_stage() {
     background_stages[$1]=$!
 }
 
-# finish_stages: waits for all that were started, shows their output, and fails if any did.
+# finish_stages [NAME...]: waits for these, or for all that were started. It shows their output, and
+# fails if any did.
+# shellcheck disable=SC2120
 finish_stages() {
     local name status=0
-    for name in "${!background_stages[@]}"; do
+    (($#)) || set -- "${!background_stages[@]}"
+    for name in "$@"; do
         wait "${background_stages[$name]}" || status=1
         unset "background_stages[$name]"
         cat "$logs/$name.out"
@@ -70,17 +80,24 @@ stop_stages() {
     done
 }
 
-# Libtool runs once for each object, and starts much faster under Debian's /bin/sh than under bash.
-fast_shell=CONFIG_SHELL=/bin/sh
-
-# -g1 keeps the lines of backtraces, and leaves out the slow tracking of variables.
+# -g1 keeps the lines of backtraces, and leaves out the slow tracking of variables. The generated
+# wrappers take the optimizer longer than all the rest, so it gets only those of Open MPI.
 build_for_open_mpi() {
-    configure_in build/openmpi "$fast_shell" MPICC="$(find_mpicc)" CFLAGS="${CFLAGS:--O2 -g1}"
-    quietly make -C build/openmpi -j"$(nproc)" stage
+    configure_in build/openmpi MPICC="$(find_mpicc)" CFLAGS="${CFLAGS:--O2 -g1}"
+    quietly make -C build/openmpi -j"$(nproc)" stage \
+        --eval 'mpi/mpich/%_wrappers.lo: override CFLAGS += -O0'
 }
 
-# Only the wrappers differ from the optimized build for Open MPI.
+# It takes the objects of the build for Open MPI, except where a source asks which MPIs there are.
 build_for_mpich() {
-    configure_in build/mpich "$fast_shell" --with-mpi=mpicc.mpich CFLAGS="${CFLAGS:--O0}" --without-cuda
+    local differing shared
+    configure_in build/mpich --with-mpi=mpicc.mpich CFLAGS="${CFLAGS:--O2 -g1}" --without-cuda
+    differing=$(grep -rlE 'GPM_FIRST_MPI_FAMILY|GPM_SONAME_VERSION_' src mpi collectors writers |
+        sed -E 's|.*/(.*)\.c$|\1.|')
+    shared=$(cd build/openmpi && find src mpi collectors writers -type f ! -name '*.P*o' |
+        grep -vF -e "$differing" -e openmpi -e tests_unit)
+    (cd build/openmpi && xargs cp --parents -t ../mpich <<<"$shared")
+    # One time for all, so that make finds none older than another.
+    (cd build/mpich && xargs touch -d "@$(date +%s.%N)" <<<"$shared")
     quietly make -C build/mpich -j"$(nproc)" stage
 }

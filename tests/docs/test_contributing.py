@@ -52,7 +52,7 @@ def test_a_collector_takes_its_folder_and_two_lines(build, run, tmp_path):
     subprocess.run(["automake"], cwd=source, check=True)
 
     folder.mkdir()
-    flags = [f"MPICC={build.found['mpicc']}", "CFLAGS=-O0 -Werror", "CONFIG_SHELL=/bin/sh"]
+    flags = [f"MPICC={build.found['mpicc']}", "CFLAGS=-O0 -Werror"]
     flags += ["--without-cuda", "--without-kokkos", "--disable-dependency-tracking"]
     subprocess.run([source / "configure", "--quiet", *flags], cwd=folder, check=True)
     reuse_objects(build, folder)
