@@ -28,6 +28,7 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
     gpm_totals_init(&profile->totals, names);
     gpm_waits_init(&profile->waits, names);
     gpm_blame_init(&profile->blame, names);
+    gpm_gpu_idle_init(&profile->gpu_idle);
     gpm_last_seen_init(&profile->last_seen, names);
     gpm_hdf5_create(file, path, names->run.complete);
 

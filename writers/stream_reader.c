@@ -93,6 +93,7 @@ static void advance_to_rank(struct reader *reader, int64_t rank)
         reader->are_names_resolved = true;
     }
     finish_samples(reader);
+    gpm_gpu_idle_finish_rank(&reader->to->gpu_idle, &reader->to->blame, &reader->to->file);
     for (; reader->next_rank < rank; reader->next_rank++)
         append_missing_journal_row(reader->to, reader->next_rank);
     reader->next_rank = GPM_MAX(reader->next_rank, rank + 1);
@@ -141,7 +142,7 @@ static void accept_row(struct reader *reader, enum gpm_table table, int64_t *row
     if (table == GPM_TABLE_ranks)
         accept_ranks_row(reader, (const void *)row);
     const bool has_frames = table == GPM_TABLE_samples || table == GPM_TABLE_last_stacks ||
-                            table == GPM_TABLE_recent_stacks;
+                            table == GPM_TABLE_recent_stacks || table == GPM_TABLE_gpu_idle;
     for (size_t i = 0; has_frames && i < gpm_tables[table].width; i++)
         if (gpm_tables[table].columns[i].type == GPM_TYPE_FRAME)
             row[i] = gpm_frames_row(&reader->frames, row[i]);
@@ -151,6 +152,7 @@ static void accept_row(struct reader *reader, enum gpm_table table, int64_t *row
     }
     gpm_totals_add_row(&reader->to->totals, table, row);
     gpm_waits_add_row(&reader->to->waits, table, row);
+    gpm_gpu_idle_add_row(&reader->to->gpu_idle, table, row);
     gpm_last_seen_add_row(&reader->to->last_seen, table, row);
 }
 
@@ -168,7 +170,7 @@ static void read_rows(struct reader *reader, enum gpm_table table, size_t size)
         read_exactly(rows, count * width * sizeof *rows);
         for (size_t i = 0; schema->flags & GPM_BY_RANK && i < count; i++)
             accept_row(reader, table, rows + i * width);
-        if (table != GPM_TABLE_samples)
+        if (table != GPM_TABLE_samples && table != GPM_TABLE_gpu_idle)
             gpm_hdf5_append_rows(&reader->to->file, table, rows, count);
         left -= count;
     }

@@ -5,6 +5,7 @@
 #define GPM_WRITERS_STREAM_READER_H
 
 #include "writers/blame/table.h"
+#include "writers/gpu_idle.h"
 #include "writers/hdf5/tables.h"
 #include "writers/summary/last_seen.h"
 #include "writers/totals.h"
@@ -17,6 +18,7 @@ struct gpm_stream_consumers {
     struct gpm_totals totals;
     struct gpm_waits waits;
     struct gpm_blame blame;
+    struct gpm_gpu_idle gpu_idle;
     struct gpm_last_seen last_seen;
 };
 

@@ -4,6 +4,7 @@
 #include "collectors/sampler/io_paths.h"
 #include "collectors/sampler/proc_files.h"
 #include "collectors/sampler/python/mixed_stack.h"
+#include "src/base/clock.h"
 #include "src/journal/journal.h"
 #include "src/record/mode.h"
 
@@ -16,6 +17,8 @@ static void capture(const struct gpm_sampled_thread *thread, struct gpm_memory *
 {
     const struct gpm_thread *recorder = GPM_LOAD(*thread->recorder);
     const struct gpm_node *top = recorder ? GPM_LOAD(recorder->top) : NULL;
+    sample->ticks = gpm_clock_ticks();
+    sample->root = top ? gpm_journal_ref(recorder->root) : 0;
     sample->node = top && top != recorder->root ? gpm_journal_ref(top) : 0;
     gpm_unwind(memory, search_memory, registers, &sample->stack);
     gpm_python_mix_frames(thread, memory, &sample->stack);

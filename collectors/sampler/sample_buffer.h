@@ -14,9 +14,12 @@ enum { GPM_SAMPLE_BUFFER_BYTES = 1 << 20 };
 
 struct gpm_sample {
     int64_t time_ns;            /* what it stands for */
+    uint64_t ticks;             /* when it was taken */
+    gpm_ref root;               /* of the thread's call tree; 0 for none */
     gpm_ref node;               /* the innermost that was open; 0 for none */
     uint32_t io_ticket;         /* for the file that its system call may have been given */
     uint32_t is_blocked;        /* else the thread was running */
+    uint32_t padding;           /* so that the frames are aligned as a sample is */
     struct gpm_backtrace stack; /* a buffer holds only the frames that are in use */
 };
 

@@ -12,6 +12,7 @@
 #include "src/journal/labels.h"
 #include "src/journal/table_rows.h"
 #include "src/record/mode.h"
+#include "src/record/recent_samples.h"
 #include "src/runtime/host_usage.h"
 
 #include <stdlib.h>
@@ -32,18 +33,23 @@ static struct watch {
     int64_t queued_ns, sleeps;
     bool was_blocked;
     struct gpm_sample_key blocked_at;
-    int64_t unplaced_ns; /* blocked between two looks that both found it running */
+    uint64_t blocked_ticks; /* when it was last seen there */
+    gpm_ref root;           /* of its call tree */
+    int64_t unplaced_ns;    /* blocked between two looks that both found it running */
     struct gpm_file_use running_on, blocked_on; /* in the last sample of each sort */
     bool is_still;                              /* it did not run between the last two looks */
 } watches[GPM_MAX_SAMPLED_THREADS];
 
 static bool has_main_blocked;
 
-static void count_sample(struct watch *watch, struct gpm_sample_key place, int64_t time_ns)
+static void count_sample(struct watch *watch, struct gpm_sample_key place, int64_t time_ns,
+                         uint64_t ticks)
 {
     /* Most of a process's threads sleep all along, and would only hide those that matter. */
-    if (watch->is_main || !place.is_blocked || place.activity != GPM_IDLE || place.node)
+    if (watch->is_main || !place.is_blocked || place.activity != GPM_IDLE || place.node) {
         gpm_store_sample(place, time_ns);
+        gpm_recent_samples_add(&(struct gpm_recent_sample){ticks, time_ns, watch->root, place});
+    }
     if (place.activity == GPM_COMPUTING)
         watch->row->computing_ns += time_ns;
     else if (place.activity == GPM_AWAITING_THREADS && !place.is_blocked)
@@ -66,7 +72,8 @@ static void take_running_sample(const struct gpm_sample *sample, void *context)
     struct watch *watch = context;
     const struct gpm_sample_key place = gpm_store_stack(sample, watch->is_main);
     watch->running_on = gpm_sample_file(sample);
-    count_sample(watch, place, sample->time_ns);
+    watch->root = sample->root;
+    count_sample(watch, place, sample->time_ns, sample->ticks);
     set_last_place(watch, place);
 }
 
@@ -78,7 +85,7 @@ static void place_blocked_time(struct watch *watch, const struct gpm_sample *now
     if (gpm_mode_get() & GPM_MODE_PAUSED)
         earlier_part = blocked_ns = 0;
     if (earlier_part)
-        count_sample(watch, watch->blocked_at, earlier_part);
+        count_sample(watch, watch->blocked_at, earlier_part, watch->blocked_ticks);
     /* A thread that sleeps for moments at a time is seldom caught at it, so its blocked time is
      * carried over to the next stack that is caught: a second at most, as older time may be
      * another's. */
@@ -87,10 +94,12 @@ static void place_blocked_time(struct watch *watch, const struct gpm_sample *now
     if (!now_blocked)
         return;
     watch->blocked_at = gpm_store_stack(now_blocked, watch->is_main);
+    watch->blocked_ticks = now_blocked->ticks;
+    watch->root = now_blocked->root;
     watch->blocked_on = gpm_sample_file(now_blocked);
     set_last_place(watch, watch->blocked_at);
     if (watch->unplaced_ns && watch->looks > 1)
-        count_sample(watch, watch->blocked_at, watch->unplaced_ns);
+        count_sample(watch, watch->blocked_at, watch->unplaced_ns, watch->blocked_ticks);
     watch->unplaced_ns = 0;
 }
 
@@ -121,8 +130,9 @@ static void explain(const struct gpm_sampled_thread *thread, struct watch *watch
     static struct gpm_sample sample;
     if (watch->was_blocked && !passed.cpu_ns) {
         split->blocked_ns = off_ns;
+        watch->blocked_ticks = gpm_clock_ticks();
         if (!(gpm_mode_get() & GPM_MODE_PAUSED))
-            count_sample(watch, watch->blocked_at, off_ns);
+            count_sample(watch, watch->blocked_at, off_ns, watch->blocked_ticks);
         return;
     }
     const int64_t queued_ns = newly_queued_ns(watch, thread->id);

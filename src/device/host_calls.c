@@ -1,8 +1,8 @@
 #include "src/device/host_calls.h"
 
 #include "src/device/activity_records.h"
+#include "src/device/blocking_calls.h"
 #include "src/device/graph_launches.h"
-#include "src/device/idle_gaps.h"
 #include "src/device/kernel_probe.h"
 #include "src/device/pending_launches.h"
 #include "src/device/trace_budget.h"
@@ -77,11 +77,10 @@ uint64_t gpm_host_call_request(const struct gpm_gpu_request *request)
     unsigned mode = gpm_mode_get();
     if (GPM_UNLIKELY(mode & GPM_MODE_ENDED) && request->kernel)
         gpm_report_late_kernel();
-    struct gpm_pending_launch launch = {
-        .node = gpm_top(thread),
-        .is_paused = mode & GPM_MODE_UNMEASURED,
-        .thread = (int32_t)thread->number,
-        .ticks = gpm_clock_ticks()};
+    struct gpm_pending_launch launch = {.node = gpm_top(thread),
+                                        .is_paused = mode & GPM_MODE_UNMEASURED,
+                                        .thread = (int32_t)thread->number,
+                                        .ticks = gpm_clock_ticks()};
     if (request->kernel && !(mode & GPM_MODE_ENDED))
         count_kernel(thread, request->kernel, &launch);
     else if (request->is_copy && !launch.is_paused)
@@ -151,7 +150,7 @@ static void end_blocking_call(struct gpm_thread *thread)
         uint64_t start = call->node->opened;
         int64_t ticks = gpm_leave(thread, call->node);
         if (ticks >= 0)
-            gpm_idle_add_blocking_call(call->node, start, start + (uint64_t)ticks);
+            gpm_blocking_call_add(call->node, start, start + (uint64_t)ticks);
     }
     call->node = NULL;
     unlock_blocking_call(call);

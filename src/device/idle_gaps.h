@@ -1,6 +1,6 @@
 /* Finds the gaps in which none of the rank's GPU work ran, and charges each to what the host did
- * meanwhile, in /gpu_idle. Times are in ticks. The caller holds tracing.c's records lock, except
- * where noted. */
+ * meanwhile, in /gpu_idle. doc/reference/gpu-idle-time.md has the rules. Times are in ticks. The
+ * caller holds tracing.c's records lock. */
 #ifndef GPM_DEVICE_IDLE_GAPS_H
 #define GPM_DEVICE_IDLE_GAPS_H
 
@@ -14,10 +14,11 @@ struct gpm_gpu_work {
     bool is_estimate; /* `start` and `end` come from a model, not from a record */
 };
 
-/* Takes each operation once, roughly in order of launch, and up to a few seconds late. */
+/* Takes each operation once, roughly in order of launch, and up to a second or so late. */
 void gpm_idle_add_work(const struct gpm_gpu_work *work);
-
-/* A driver call that can block has returned. For the program's threads; it takes no lock. */
-void gpm_idle_add_blocking_call(const struct gpm_node *call, uint64_t start, uint64_t end);
+/* After a flush: charges the gaps that no later record is likely to fill. */
+void gpm_idle_publish(void);
+/* After the last operation: charges the other gaps, and the time from then until now. */
+void gpm_idle_end(void);
 
 #endif

@@ -11,6 +11,7 @@
 #include "src/device/flusher.h"
 #include "src/device/graph_launches.h"
 #include "src/device/host_calls.h"
+#include "src/device/idle_gaps.h"
 #include "src/device/migration_causes.h"
 #include "src/device/migrations.h"
 #include "src/device/pending_launches.h"
@@ -20,6 +21,7 @@
 #include "src/journal/warnings.h"
 #include "src/record/critical_sections.h"
 #include "src/record/mode.h"
+#include "src/record/recent_samples.h"
 #include "src/runtime/lifecycle.h"
 
 #include <pthread.h>
@@ -81,6 +83,7 @@ static void publish_progress(void)
     if (!lock_records())
         return;
     gpm_migrations_after_flush();
+    gpm_idle_publish();
     gpm_activity_publish();
     unlock_records();
 }
@@ -217,6 +220,7 @@ static const char *attach_backend(gpm_backend_entry *attach)
         return backend.error;
     gpm_journal_header()->gpu_count_ns = GPM_GPU_COUNT_NS;
     gpm_journal_header()->gpu_timing_ns = GPM_GPU_RECORD_NS;
+    gpm_recent_samples_start();
     gpm_flusher_start(&backend, publish_progress);
     gpm_kernel_probe_start(&backend);
     if (gpm_settings.budget > 0)
@@ -245,6 +249,7 @@ static void close_records(void)
     if (!lock_records())
         return;
     gpm_migrations_attribute_all();
+    gpm_idle_end();
     gpm_activity_publish();
     is_closed = true;
     unlock_records();

@@ -125,7 +125,9 @@ enum gpm_kind_trait {
     M(DELAY_LAUNCHING, launching, "launching GPU work") \
     M(DELAY_STARTUP, startup, "starting up") \
     M(DELAY_SHUTDOWN, shutdown, "ending, after the GPU's last work") \
-    M(DELAY_TOOL, tool, "gprof_mpi's own work")
+    M(DELAY_TOOL, tool, "gprof_mpi's own work") \
+    M(DELAY_ALLOCATION, allocation, "in a driver call that allocates, frees or registers memory") \
+    M(DELAY_QUEUED, queued, "nothing: launched work waited for an event, or for another process")
 
 #define GPM_ACTIVITIES(M) \
     M(COMPUTING, computing, "running the program's code, or a library's on its behalf") \

@@ -58,7 +58,8 @@
     T(recent_stacks, GPM_BY_RANK, "one of a main thread's last samples, in a recovered run") \
     T(last_places, 0, "rank of a recovered run whose main thread was sampled") \
     T(thread_times, GPM_RECORDED, "rank and sampled thread") \
-    T(files, GPM_COUNTED, "rank and file that a sample found being read, written or synchronised")
+    T(files, GPM_COUNTED, "rank and file that a sample found being read, written or synchronised") \
+    T(gpu_idle, GPM_BY_RANK, "rank and cause of the time in which none of its GPU work ran")
 
 #define GPM_RANK_COLUMN(C) C(rank, NUMBER, KEY, "", "rank in MPI_COMM_WORLD")
 
@@ -464,6 +465,14 @@
     C(time_ns, NUMBER, SUM, "ns", "the time in system calls that they stand for: an estimate") \
     C(read_ns, NUMBER, SUM, "ns", "the part of that in calls that read") \
     C(write_ns, NUMBER, SUM, "ns", "the part in calls that write or synchronise")
+
+#define GPM_COLUMNS_gpu_idle(C) GPM_RANK_COLUMN(C) \
+    C(cause, DELAY, KEY, "", "what the host was doing") \
+    C(node, NODE, KEY, "", "the call that blocked, the sample's node, or else what came next") \
+    C(frame, FRAME, KEY, "", "the innermost frame of the stack, if a sample found the cause") \
+    C(count, NUMBER, SUM, "", "samples if there is a frame, and else parts of gaps") \
+    C(time_ns, TICKS, SUM, "ns", "the idle time") \
+    C(estimated_ns, TICKS, SUM, "ns", "the part of that beside GPU work that was not timed")
 
 #define GPM_COLUMNS_collectors(C) GPM_RANK_COLUMN(C) \
     C(name, TEXT, KEY, "", "collector") \

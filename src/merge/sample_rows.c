@@ -179,6 +179,49 @@ static void send_stacks(struct rank_samples *rank, enum gpm_table table, size_t 
     }
 }
 
+static const struct gpm_gpu_idle_row *next_gpu_idle_row(const struct gpm_journal_reader *reader,
+                                                        const struct gpm_record **record)
+{
+    while ((*record = gpm_reader_next(reader, *record))) {
+        const struct gpm_row *stored = (const void *)*record;
+        const struct gpm_gpu_idle_row *row = (const void *)stored->values;
+        if ((*record)->type == GPM_RECORD_ROW && stored->table == GPM_TABLE_gpu_idle &&
+            (uint64_t)row->cause < gpm_enums[GPM_TYPE_DELAY].count &&
+            !((uint64_t)row->time_ns >> 56) &&
+            (uint64_t)row->estimated_ns <= (uint64_t)row->time_ns)
+            return row;
+    }
+    return NULL;
+}
+
+/* Those with a stack are sampled as in send_samples, so that there are at most `rows` of them. */
+static void send_gpu_idle_rows(struct rank_samples *rank, int64_t rows)
+{
+    const struct gpm_journal_reader *reader = rank->reader;
+    const struct gpm_record *record = NULL;
+    const struct gpm_gpu_idle_row *stored;
+    int64_t stacks = 0, share = 0;
+    while ((stored = next_gpu_idle_row(reader, &record))) {
+        stacks += stored->frame != 0;
+        share += stored->frame ? stored->time_ns / rows : 0;
+    }
+    for (int64_t light = share / 2; (stored = next_gpu_idle_row(reader, &record));) {
+        struct gpm_gpu_idle_row row = *stored;
+        if (row.frame && stacks > rows && row.time_ns < share) {
+            if ((light += row.time_ns) < share)
+                continue;
+            row.estimated_ns = 2 * row.estimated_ns > row.time_ns ? share : 0;
+            light -= row.time_ns = share;
+        }
+        row.rank = reader->header.rank;
+        row.node = gpm_reader_value(reader, rank->dictionary, row.node, GPM_RECORD_NODE);
+        row.time_ns = gpm_reader_ns(reader, row.time_ns);
+        row.estimated_ns = gpm_reader_ns(reader, row.estimated_ns);
+        if (!row.frame || send_stack(rank, row.frame))
+            gpm_block_write(rank->sink, GPM_TABLE_gpu_idle, &row, sizeof row);
+    }
+}
+
 bool gpm_write_sample_rows(const struct gpm_journal_reader *reader,
                            const struct gpm_dictionary *dictionary, const struct gpm_run *run,
                            struct gpm_byte_sink *sink)
@@ -195,6 +238,7 @@ bool gpm_write_sample_rows(const struct gpm_journal_reader *reader,
                                  (uint32_t)MIN_ROWS_OF_A_RANK);
     send_samples(rank, true, rows);
     send_samples(rank, false, rows);
+    send_gpu_idle_rows(rank, rows / 2);
     if (!run->complete) {
         send_stacks(rank, GPM_TABLE_last_stacks, offsetof(struct gpm_last_stacks_row, frame));
         send_stacks(rank, GPM_TABLE_recent_stacks, offsetof(struct gpm_recent_stacks_row, frame));

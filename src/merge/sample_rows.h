@@ -3,7 +3,8 @@
  *
  * A large job would have more rows of /samples than anyone can read. Past a rank's share of
  * GPM_MAX_JOB_SAMPLE_ROWS, its lighter rows are themselves sampled, in proportion to their time.
- * Every sum of times keeps its expected value. A row's count is not scaled. */
+ * Every sum of times keeps its expected value. A row's count is not scaled. The same holds for
+ * /gpu_idle, which is sent here because it has stacks. */
 #ifndef GPM_MERGE_SAMPLE_ROWS_H
 #define GPM_MERGE_SAMPLE_ROWS_H
 

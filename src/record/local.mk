@@ -6,6 +6,7 @@ librecorder_la_SOURCES += \
 	src/record/instances.c src/record/instances.h \
 	src/record/memory_peaks.c src/record/memory_peaks.h src/record/mode.c src/record/mode.h \
 	src/record/node.c src/record/node.h src/record/node_history.c src/record/node_history.h \
+	src/record/recent_samples.c src/record/recent_samples.h \
 	src/record/stack_frames.c src/record/stack_frames.h \
 	src/record/thread_state.c src/record/thread_state.h src/record/time_bins.c \
 	src/record/time_bins.h src/record/timeline.c src/record/timeline.h

@@ -1,0 +1,28 @@
+"""Each gap in the GPU's work is charged to what the host did meanwhile."""
+
+import pytest
+
+MS = 10**6
+
+
+def test_gaps_have_their_causes(build, run):
+    program = build.compile_with_standin("device/standin_idle.c")
+    profile = run(program, "causes", preload=False, env={"GPROF_MPI_BUDGET": 0}).profile
+    idle, rank = profile.gpu_idle, profile.ranks[0]
+    by_cause = idle.totals("time_ns", "cause")
+    assert sum(by_cause.values()) == pytest.approx(rank.wall_ns - rank.gpu_ns, rel=0.03)
+    assert by_cause["startup"] >= 100 * MS
+    assert by_cause["shutdown"] >= 60 * MS
+    assert by_cause["queued"] >= 30 * MS
+    assert idle.one(cause="blocking_copy", node=("copying", "cuMemcpy")).time_ns >= 40 * MS
+    assert idle.one(cause="allocation", name="cuMemFree").time_ns >= 20 * MS
+    assert idle.total("estimated_ns") == 0
+
+    asleep = idle.where(cause="idle")
+    in_input = [row.time_ns for row in asleep if "read_input" in profile.frames[row.frame].stack]
+    assert sum(in_input) >= 350 * MS
+    blamed = profile.blame.where(loss="gpu_idle")
+    assert blamed.totals("cost_ns", "cause") == by_cause
+    assert "sleep_ms" in [
+        profile.functions[row.function].name for row in blamed.where(cause="idle")
+    ]
