@@ -14,6 +14,7 @@
     C(cupti) \
     C(uvm) \
     C(nvtx) \
+    C(nccl) \
     C(timeline) \
     C(nvml) \
     C(counters) \

@@ -1,7 +1,8 @@
 EXTRA_DIST += tests/run tests/stages.sh tests/conftest.py tests/pytest.ini tests/integration \
 	tests/gpu tests/bench tests/cluster tests/docs tests/fixtures tests/fuzz tests/planted \
 	$(wildcard $(srcdir)/tests/support/*.py $(srcdir)/tests/support/*.[ch]) \
-	tests/support/standins/cuda/libcuda.c tests/support/standins/nvml/nvml.c
+	tests/support/standins/cuda/libcuda.c tests/support/standins/nvml/nvml.c \
+	tests/support/standins/nccl
 
 # The integration tests use an installed tree that has been moved from its prefix.
 stage = $(abs_builddir)/stage

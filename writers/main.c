@@ -7,6 +7,7 @@
 #include "writers/progress.h"
 #include "writers/stream_reader.h"
 #include "writers/summary/caveats.h"
+#include "writers/summary/nccl_hangs.h"
 #include "writers/summary/print.h"
 #include "writers/vtkhdf/grid.h"
 
@@ -30,6 +31,7 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
     gpm_blame_init(&profile->blame, names);
     gpm_gpu_idle_init(&profile->gpu_idle);
     gpm_last_seen_init(&profile->last_seen, names);
+    gpm_nccl_hangs_init(&profile->nccl_hangs, names);
     gpm_hdf5_create(file, path, names->run.complete);
 
     gpm_stream_read_body(profile);
@@ -39,6 +41,7 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
     gpm_waits_write(&profile->waits, file);
     gpm_blame_write(&profile->blame, file);
     gpm_last_seen_finish(&profile->last_seen, file);
+    gpm_nccl_hangs_finish(&profile->nccl_hangs, file);
     for (enum gpm_table table = 0; table < GPM_TABLE_COUNT; table++)
         gpm_hdf5_append_rows(file, table, names->held[table].items, names->held[table].count);
     gpm_hdf5_finish_tables(file);
@@ -103,6 +106,7 @@ int main(int argc, char **argv)
     gpm_print_warnings(&profile.totals);
     if (!profile.names.run.quiet) {
         gpm_print_summary(&profile.totals, &profile.waits, &profile.last_seen);
+        gpm_print_nccl_hangs(&profile.nccl_hangs, &profile.last_seen.places);
         fflush(stderr); /* gpm_log bypasses stdio */
     }
     if (strcmp(path, wanted) != 0)

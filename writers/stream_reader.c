@@ -154,6 +154,7 @@ static void accept_row(struct reader *reader, enum gpm_table table, int64_t *row
     gpm_waits_add_row(&reader->to->waits, table, row);
     gpm_gpu_idle_add_row(&reader->to->gpu_idle, table, row);
     gpm_last_seen_add_row(&reader->to->last_seen, table, row);
+    gpm_nccl_hangs_add_row(&reader->to->nccl_hangs, table, row);
 }
 
 static void read_rows(struct reader *reader, enum gpm_table table, size_t size)

@@ -7,6 +7,7 @@
 #include "writers/blame/table.h"
 #include "writers/gpu_idle.h"
 #include "writers/hdf5/tables.h"
+#include "writers/nccl_hangs.h"
 #include "writers/summary/last_seen.h"
 #include "writers/totals.h"
 #include "writers/waits.h"
@@ -20,6 +21,7 @@ struct gpm_stream_consumers {
     struct gpm_blame blame;
     struct gpm_gpu_idle gpu_idle;
     struct gpm_last_seen last_seen;
+    struct gpm_nccl_hangs nccl_hangs;
 };
 
 /* Reads GPM_BLOCK_BEGIN. */

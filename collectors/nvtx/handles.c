@@ -2,8 +2,10 @@
 
 #include "collectors/nvtx/thread_state.h"
 #include "src/journal/labels.h"
+#include "src/record/library_ranges.h"
 
 #include <pthread.h>
+#include <string.h>
 
 enum { MAX_HANDLES = 1 << 19, MAX_DOMAINS = 1 << 12, MAX_TYPES = 1 << 16 };
 
@@ -77,7 +79,10 @@ static const struct gpm_nvtx_domain *domain_named(const char *name)
     const void **entry = gpm_map_find(&handles, (uintptr_t)name, DOMAIN_NAME);
     if (!entry && domain_count < MAX_DOMAINS &&
         (entry = gpm_map_put(&handles, (uintptr_t)name, DOMAIN_NAME))) {
-        domains[domain_count] = (struct gpm_nvtx_domain){.name = name, .number = domain_count};
+        domains[domain_count] = (struct gpm_nvtx_domain){
+            .name = name,
+            .number = domain_count,
+            .is_followed = gpm_range_follower && strcmp(name, gpm_range_follower->domain) == 0};
         *entry = &domains[domain_count++];
     }
     const struct gpm_nvtx_domain *domain = entry ? *entry : NULL;

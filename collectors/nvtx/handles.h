@@ -14,6 +14,7 @@
 struct gpm_nvtx_domain {
     const char *name; /* NULL for the default domain */
     uint32_t number;
+    bool is_followed; /* see followed_ranges.h */
 };
 
 const void *gpm_nvtx_add_domain(const void *chained, const char *name);

@@ -1,6 +1,7 @@
 #include "collectors/nvtx/ranges.h"
 
 #include "collectors/nvtx/attributes.h"
+#include "collectors/nvtx/followed_ranges.h"
 #include "collectors/nvtx/thread_state.h"
 #include "src/record/call_tree.h"
 #include "src/record/detached_ranges.h"
@@ -160,7 +161,11 @@ void gpm_nvtx_push(const void *domain_handle, const struct gpm_nvtx_event *event
     if (!thread)
         return;
     const struct gpm_nvtx_domain *domain = gpm_nvtx_domain(thread, domain_handle);
-    const struct gpm_node *node = push(thread, tag_of(domain), name_of(thread, domain, event));
+    const char *name = name_of(thread, domain, event);
+    const struct gpm_node *node =
+        GPM_UNLIKELY(domain->is_followed)
+            ? gpm_nvtx_push_followed(thread, domain, tag_of(domain), name, event)
+            : push(thread, tag_of(domain), name);
     add_fields(thread, domain, event, node, true);
 }
 
@@ -171,6 +176,8 @@ void gpm_nvtx_pop(const void *domain_handle, const struct gpm_nvtx_event *event)
         return;
     const struct gpm_nvtx_domain *domain = gpm_nvtx_domain(thread, domain_handle);
     uint32_t tag = tag_of(domain);
+    if (GPM_UNLIKELY(domain->is_followed))
+        tag = gpm_nvtx_end_followed(thread, domain, tag, event);
     struct gpm_nvtx_detached_push *detached =
         thread->lost_pushes ? NULL : innermost_detached(thread, tag);
     if (event && !thread->lost_pushes)

@@ -78,6 +78,9 @@
     S(NVTX_TOOL, nvtx_tool, path, "", \
       "Another NVTX tool, which gets every call too. Set for you where NVTX_INJECTION64_PATH " \
       "names one, as it does under Nsight.") \
+    S(NCCL_PLUGIN, nccl_plugin, name, "", \
+      "Another profiler plug-in for NCCL, which gets its events too. Set for you where " \
+      "NCCL_PROFILER_PLUGIN names one.") \
     S(NVTX_OUT, nvtx_out, flag, false, \
       "Emit Kokkos kernels, regions and MPI calls as NVTX ranges, for Nsight.") \
     S(NVTX_FOCUS, nvtx_focus, flag, false, \

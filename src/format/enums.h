@@ -38,7 +38,8 @@ enum gpm_kind_trait {
     M(CUDA_API, cuda_api, "a CUDA driver call that can block the host", 0) \
     M(GPU_KERNEL, gpu_kernel, "a kernel on the GPU", GPM_DEVICE_WORK) \
     M(GPU_COPY, gpu_copy, "a copy that the GPU makes", GPM_DEVICE_WORK) \
-    M(GPU_MEMSET, gpu_memset, "a memset on the GPU", GPM_DEVICE_WORK)
+    M(GPU_MEMSET, gpu_memset, "a memset on the GPU", GPM_DEVICE_WORK) \
+    M(NCCL, nccl, "an NCCL call that has no NVTX range; it is only counted", GPM_WORTH_A_PROFILE)
 
 #define GPM_ROLES(M) \
     M(ROLE_WORK, work, "computing or moving the program's data; also a plain region") \
@@ -129,6 +130,11 @@ enum gpm_kind_trait {
     M(DELAY_ALLOCATION, allocation, "in a driver call that allocates, frees or registers memory") \
     M(DELAY_QUEUED, queued, "nothing: launched work waited for an event, or for another process")
 
+#define GPM_HANGS(M) \
+    M(HANG_MISSING_RANK, missing_rank, "some members have not called it") \
+    M(HANG_MISMATCH, mismatch, "the members called different functions, sizes or roots") \
+    M(HANG_UNFINISHED, unfinished, "all members with a journal called it alike")
+
 #define GPM_ACTIVITIES(M) \
     M(COMPUTING, computing, "running the program's code, or a library's on its behalf") \
     M(COMMUNICATING, communication, "in MPI or a network library, whether moving data or polling") \
@@ -156,7 +162,7 @@ enum gpm_kind_trait {
     E(DIRECTION, GPM_DIRECTIONS) E(CAUSE, GPM_CAUSES) E(ATTRIBUTION, GPM_ATTRIBUTIONS) \
     E(FAULT, GPM_FAULTS) E(STATE, GPM_STATES) E(METHOD, GPM_METHODS) E(EVENT, GPM_EVENTS) \
     E(ACTIVITY, GPM_ACTIVITIES) E(UNWOUND, GPM_UNWINDINGS) E(CODE, GPM_CODES) \
-    E(LOSS, GPM_LOSSES) E(DELAY, GPM_DELAYS)
+    E(LOSS, GPM_LOSSES) E(DELAY, GPM_DELAYS) E(HANG, GPM_HANGS)
 
 /* What a collector can provide. These are the words of /collectors.provides. */
 #define GPM_FEATURES(M) \
@@ -172,7 +178,8 @@ enum gpm_kind_trait {
     M(GPU_HEALTH, gpu_health, "each GPU's clocks, power and temperature") \
     M(GPU_COUNTERS, gpu_counters, "hardware counters of GPU kernels") \
     M(PC_SAMPLES, pc_samples, "source lines and stall reasons inside GPU kernels") \
-    M(STACK_SAMPLES, stack_samples, "sampled call stacks of the host, and where threads' time goes")
+    M(STACK_SAMPLES, stack_samples, "sampled call stacks of the host, and where threads' time goes") \
+    M(NCCL_CALLS, nccl_calls, "NCCL's operations, their bytes and their communicators")
 
 #define GPM_MEMBER(constant, ...) GPM_##constant,
 enum gpm_kind { GPM_KINDS(GPM_MEMBER) GPM_KIND_COUNT };
@@ -189,6 +196,7 @@ enum gpm_activity { GPM_ACTIVITIES(GPM_MEMBER) GPM_ACTIVITY_COUNT };
 enum gpm_unwound { GPM_UNWINDINGS(GPM_MEMBER) GPM_UNWOUND_COUNT };
 enum gpm_code { GPM_CODES(GPM_MEMBER) };
 enum gpm_loss { GPM_LOSSES(GPM_MEMBER) };
+enum gpm_hang { GPM_HANGS(GPM_MEMBER) };
 enum gpm_delay { GPM_DELAYS(GPM_MEMBER) };
 
 /* A set of features is an unsigned, with bits such as GPM_PROVIDES_GPU_TIME. */

@@ -25,6 +25,11 @@
     T(launches, GPM_COUNTED, "rank, GPU kernel and launch shape") \
     T(messages, GPM_COUNTED, "sender and receiver") \
     T(message_sizes, GPM_COUNTED, "rank, MPI call and size class") \
+    T(nccl, GPM_RECORDED, "rank, NCCL call, communicator, data type and size class") \
+    T(nccl_communicators, GPM_RECORDED, "rank and NCCL communicator") \
+    T(nccl_peers, GPM_RECORDED, "rank, NCCL communicator and peer of a send or receive") \
+    T(nccl_calls, GPM_COUNTED, "one of a rank's last collectives on an NCCL communicator") \
+    T(nccl_hangs, 0, "rank that belongs to an NCCL operation that is stuck") \
     T(memory_peaks, GPM_BY_RANK, "rank and memory space") \
     T(memory_at_peak, GPM_BY_RANK | GPM_SPARSE, "label and origin alive at a space's peak") \
     T(memory_at_end, GPM_BY_RANK | GPM_SPARSE, "label and origin alive at the end") \
@@ -300,6 +305,70 @@
     C(count, NUMBER, SUM, "", "calls") \
     C(total_ns, TICKS, SUM, "ns", "time in those calls") \
     C(min_ns, TICKS, MIN, "ns", "fastest of them")
+
+#define GPM_COMMUNICATOR_COLUMN(C) \
+    C(communicator, TEXT, KEY, "", "NCCL's id for it, in hexadecimal; -1 before NCCL 2.25")
+
+#define GPM_COLUMNS_nccl(C) GPM_RANK_COLUMN(C) \
+    C(node, NODE, KEY, "", "the call") \
+    GPM_COMMUNICATOR_COLUMN(C) \
+    C(function, TEXT, KEY, "", "such as ncclAllReduce") \
+    C(datatype, TEXT, KEY, "", "such as float32, or several; -1 if NCCL did not tell") \
+    C(size_class, NUMBER, KEY, "bytes", "0, or a power of two: from this size to below twice it") \
+    C(algorithm, TEXT, ANY, "", "such as RING, or several; -1 if NCCL did not tell") \
+    C(protocol, TEXT, ANY, "", "such as LL128, likewise") \
+    C(count, NUMBER, SUM, "", "calls, less those that were captured") \
+    C(bytes, NUMBER, SUM, "bytes", "their count arguments times the size of their data type") \
+    C(captured, NUMBER, SUM, "", "calls that went into a CUDA graph, whose replays are not here") \
+    C(fused, NUMBER, SUM, "", "calls that shared a kernel, whose time is divided by bytes") \
+    C(timed, NUMBER, SUM, "", "calls whose kernels were measured") \
+    C(total_ns, NUMBER, SUM, "ns", "their device time, which includes waiting for other ranks") \
+    C(estimated, NUMBER, SUM, "", "calls whose kernels' times were estimated instead") \
+    C(estimated_ns, NUMBER, SUM, "ns", "that estimate") \
+    C(best_bytes_per_s, NUMBER, MAX, "", "bytes over time in the fastest measured, unfused call")
+
+#define GPM_COLUMNS_nccl_communicators(C) GPM_RANK_COLUMN(C) GPM_COMMUNICATOR_COLUMN(C) \
+    C(member, NUMBER, KEY, "", "the rank's number in the communicator; -1 if NCCL did not tell") \
+    C(size, NUMBER, ANY, "", "how many members it has") \
+    C(hosts, NUMBER, ANY, "", "how many hosts they are on") \
+    C(name, TEXT, ANY, "", "the name that the program gave it") \
+    C(collectives, NUMBER, SUM, "", "collectives that the member called, outside CUDA graphs") \
+    C(finished, NUMBER, MAX, "", "how many of those are known to have ended on the GPU") \
+    C(is_logged, NUMBER, ANY, "", "1 if the member's collectives are numbered in /nccl_calls")
+
+#define GPM_COLUMNS_nccl_peers(C) GPM_RANK_COLUMN(C) GPM_COMMUNICATOR_COLUMN(C) \
+    C(member, NUMBER, KEY, "", "as in /nccl_communicators") \
+    C(peer, NUMBER, KEY, "", "the other member") \
+    C(sends, NUMBER, SUM, "", "to it; also as parts of an all-to-all, gather or scatter") \
+    C(bytes, NUMBER, SUM, "bytes", "sent to it") \
+    C(receives, NUMBER, SUM, "", "from it, likewise") \
+    C(bytes_received, NUMBER, SUM, "bytes", "received from it") \
+    C(last_ns, TICKS, MAX, "ns", "when the last of them was called, from the rank's start")
+
+#define GPM_COLUMNS_nccl_calls(C) GPM_RANK_COLUMN(C) GPM_COMMUNICATOR_COLUMN(C) \
+    C(member, NUMBER, KEY, "", "as in /nccl_communicators") \
+    C(number, NUMBER, KEY, "", "counts the member's collectives, from 1") \
+    C(function, TEXT, ANY, "", "such as ncclAllReduce") \
+    C(bytes, NUMBER, ANY, "bytes", "as in /nccl") \
+    C(root, NUMBER, ANY, "", "the member that is its root; -1 for none") \
+    C(node, NODE, ANY, "", "the call") \
+    C(time_ns, TICKS, ANY, "ns", "when it was called, from the rank's start") \
+    C(count, NUMBER, SUM, "", "always 1")
+
+#define GPM_COLUMNS_nccl_hangs(C) \
+    C(hang, NUMBER, KEY, "", "from 0; the likeliest cause of the others comes first") \
+    C(member, NUMBER, KEY, "", "as in /nccl_communicators") \
+    C(rank, NUMBER, ANY, "", "that member's rank in the job") \
+    C(communicator, TEXT, ANY, "", "as in /nccl_communicators") \
+    C(size, NUMBER, ANY, "", "its members, of which those with no journal have no row") \
+    C(number, NUMBER, ANY, "", "of the collective, as in /nccl_calls; -1 for a send or receive") \
+    C(reason, HANG, ANY, "", "why the operation is stuck") \
+    C(has_called, NUMBER, ANY, "", "1 if the member has called it, else 0") \
+    C(function, TEXT, ANY, "", "what it called; -1 if nothing, or if that is no longer known") \
+    C(bytes, NUMBER, ANY, "bytes", "with what size") \
+    C(peer, NUMBER, ANY, "", "the member that is the root, sender or receiver; -1 for none") \
+    C(node, NODE, ANY, "", "the call") \
+    C(age_ns, NUMBER, ANY, "ns", "how long before the rank was last seen it called, at least")
 
 #define GPM_COLUMNS_memory_peaks(C) GPM_RANK_COLUMN(C) \
     C(space, TEXT, KEY, "", "memory space") \

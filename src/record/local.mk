@@ -4,6 +4,7 @@ librecorder_la_SOURCES += \
 	src/record/detached_ranges.c src/record/detached_ranges.h src/record/event_cost.c \
 	src/record/event_cost.h src/record/event_sinks.c src/record/event_sinks.h \
 	src/record/instances.c src/record/instances.h \
+	src/record/library_ranges.c src/record/library_ranges.h \
 	src/record/memory_peaks.c src/record/memory_peaks.h src/record/mode.c src/record/mode.h \
 	src/record/node.c src/record/node.h src/record/node_history.c src/record/node_history.h \
 	src/record/recent_samples.c src/record/recent_samples.h \

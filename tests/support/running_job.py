@@ -20,12 +20,12 @@ def delay_start(ranks, pattern, count=1, then=":"):
     return ["sh", "-c", f'{script}; exec "$@"', "sh"]
 
 
-def eventually(function, seconds=60):
+def eventually(function, seconds=60, pause=0.05):
     """The first true result of the function."""
     deadline = time.monotonic() + seconds
     while not (result := function()):
         assert time.monotonic() < deadline, f"the condition did not hold within {seconds} s"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 

@@ -99,6 +99,11 @@ class Profile:
         return dataframes.timings_of(self._run, self._run.nodes.of_kind("mpi"))
 
     @cached_property
+    def nccl(self) -> pd.DataFrame:
+        """A row for each rank, call path and NCCL operation, by communicator and data type."""
+        return dataframes.nccl(self._run)
+
+    @cached_property
     def functions(self) -> pd.DataFrame:
         """A row for each rank and sampled function, native or Python, by descending `self_ns`."""
         return dataframes.functions(self._run)

@@ -19,6 +19,7 @@ ALLOWED = {
     "thread gprof_mpi": "our threads, which block every signal",
     "variable LD_PRELOAD": "it loads the library",
     "variable (KOKKOS_TOOLS_LIBS|NVTX_INJECTION64_PATH|CUDA_INJECTION64_PATH)": "they name it",
+    "variable NCCL_PROFILER_PLUGIN": "it names the plug-in for NCCL",
     r"mapping .*/(libgprof_mpi\.so[.\d]*|gprof_mpi/[\w-]+\.so)": "the library and its plug-ins",
     r"mapping .*\.journal( \(deleted\))?": "the journal",
     r"mapping .*/libnvidia-ml\.so\.1": "NVML, which reads the health of a GPU in use",

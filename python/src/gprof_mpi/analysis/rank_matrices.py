@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from gprof_mpi._util.arrays import Floats, Ints, largest_first, sum_by_key
+from gprof_mpi.analysis.nccl import operations as nccl
 from gprof_mpi.analysis.work import is_work
 from gprof_mpi.model import timings
 from gprof_mpi.model.run import Run
@@ -63,11 +65,12 @@ def heat_map(run: Run, groups: RankGroups) -> tuple[list[str], Floats]:
 
 
 def communication(run: Run, groups: RankGroups) -> Floats:
-    """Bytes sent from each group (the row) to each group (the column); NaN where no message was
-    sent."""
+    """Bytes sent by MPI or NCCL from each group (the row) to each group (the column); NaN where no
+    message was sent."""
     size = len(groups)
     moved, messages = np.zeros(size * size), np.zeros(size * size)
-    for rows in run.file.blocks("messages", "peer", "count", "bytes", "bytes_fetched"):
+    of_mpi = run.file.blocks("messages", "peer", "count", "bytes", "bytes_fetched")
+    for rows in chain(of_mpi, [nccl.messages(run.whole)]):
         rows = {name: np.maximum(values[rows["peer"] >= 0], 0) for name, values in rows.items()}
         rank, peer = rows["rank"] // groups.width, rows["peer"] // groups.width
         moved += sum_by_key(rank * size + peer, rows["bytes"], size * size)

@@ -20,6 +20,7 @@ Operation = Literal[
 Capability = Literal[
     "call_tree", "mpi_calls", "kokkos_events", "copies", "gpu_time", "gpu_memory", "uvm_transfers",
     "nvtx_ranges", "timeline", "gpu_health", "gpu_counters", "pc_samples", "stack_samples",
+    "nccl_calls",
 ]  # fmt: skip
 """A word of /collectors.provides: data that a collector supplies when it runs."""
 
@@ -31,7 +32,7 @@ Activity = Literal["computing", "communication", "device_wait", "io", "thread_wa
 class Traits:
     """What all nodes of one kind (/nodes.kind) have in common."""
 
-    family: Literal["region", "kokkos", "mpi", "cuda", "gpu", "root", "unknown"]
+    family: Literal["region", "kokkos", "mpi", "nccl", "cuda", "gpu", "root", "unknown"]
     recorded_with: Capability
     """A run that lacks this capability may have had such nodes without recording them."""
     on_gpu: bool = False
@@ -51,6 +52,7 @@ KINDS = {
     "kokkos_fence": Traits("kokkos", "kokkos_events"),
     "kokkos_copy": Traits("kokkos", "kokkos_events"),
     "mpi": Traits("mpi", "mpi_calls"),
+    "nccl": Traits("nccl", "nccl_calls", nests=False),
     "cuda_api": Traits("cuda", "gpu_time"),
     "gpu_kernel": Traits("gpu", "gpu_time", on_gpu=True, nests=False, is_kernel=True),
     "gpu_copy": Traits("gpu", "gpu_time", on_gpu=True, nests=False),

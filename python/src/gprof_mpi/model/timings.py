@@ -118,7 +118,7 @@ class Timings:
         """Each node's time on other threads than the main one, summed over the ranks."""
         self.mpi_other_ns = np.zeros(len(ranks))
         """Each rank's time in MPI on those threads."""
-        self._starts_mpi = nodes.of_role("startup")
+        self._starts_mpi = is_mpi & nodes.of_role("startup")
         self.time = Spread.empty(len(nodes))
         self.label_time, self.label_self = Spread.empty(len(labels)), Spread.empty(len(labels))
         self.init_ns = np.zeros(len(ranks))

@@ -12,6 +12,7 @@ from gprof_mpi._util import units
 from gprof_mpi._util.arrays import Flags, Ints
 from gprof_mpi.analysis import counters, hot_lines, occupancy
 from gprof_mpi.analysis.host import functions as host_functions
+from gprof_mpi.analysis.nccl import operations as nccl_operations
 from gprof_mpi.analysis.steps import Steps
 from gprof_mpi.model.hdf5_reader import Columns
 from gprof_mpi.model.run import Run
@@ -74,6 +75,22 @@ def _frame(run: Run, table: str, rows: Columns) -> pd.DataFrame:
 
 def whole_table(run: Run, table: str) -> pd.DataFrame:
     return _frame(run, table, run.read(table, *run.file.columns(table)))
+
+
+def nccl(run: Run) -> pd.DataFrame:
+    """Texts are decoded here, since a profile of an earlier release has no such table."""
+    rows, nodes = nccl_operations.by_rank(run), run.nodes
+    texts = ("communicator", "datatype", "algorithm", "protocol")
+    columns: dict[str, Any] = {
+        "rank": rows["rank"],
+        "name": _decoded(rows["function"], run.text),
+        "path": _decoded(rows["node"], nodes.path),
+        **{key: _decoded(rows[key], run.text) for key in texts},
+        **{key: _numbers(rows[key]) for key in ("node", "members", *nccl_operations.SUMS)},
+        "device_ns": rows["device_ns"],
+    }
+    frame = pd.DataFrame(columns, copy=False)
+    return frame.assign(total_ns=frame["total_ns"].where(rows["timed"] > 0))
 
 
 def bins(run: Run, steps: Steps | None) -> pd.DataFrame:

@@ -26,6 +26,7 @@ from gprof_mpi.report.tables import (
     gpus,
     host,
     memory,
+    nccl,
     time,
     transfers,
 )
@@ -52,6 +53,9 @@ TABLES: dict[str, Callable[[Scope], Table]] = {
     "occupancy": gpu_kernels.occupancy,
     "lines": gpu_kernels.lines,
     "mpi": time.mpi,
+    "nccl": nccl.by_rank,
+    "nccl-calls": nccl.calls,
+    "nccl-sizes": nccl.sizes,
     "memory": memory.peaks,
     "at-peak": memory.at_peak,
     "uvm": transfers.uvm,
@@ -93,7 +97,16 @@ def _host_tables(scope: Scope) -> list[str]:
 def default_tables(scope: Scope, with_findings: bool) -> list[str]:
     if not scope.window:
         of_gpu_kernels = ["estimates", "counters", "metrics", "lines"]
-        keys = ["tree", "kernels", *of_gpu_kernels, "mpi", *_host_tables(scope), "memory", "uvm"]
+        of_messages = ["mpi"] + ["nccl-calls", "nccl-sizes"] * bool(scope.run.file.length("nccl"))
+        keys = [
+            "tree",
+            "kernels",
+            *of_gpu_kernels,
+            *of_messages,
+            *_host_tables(scope),
+            "memory",
+            "uvm",
+        ]
         return [FINDINGS] * with_findings + keys
     return ["tree", "kernels", "mpi"] * scope.run.has_all_ranks + ["ranks", "gpus"]
 
@@ -141,6 +154,8 @@ def _table(
     rows = top if top is not None else 0 if key == "bins" else DEFAULT_ROWS
     if key == "functions":
         return functions.by_rank(scope, pattern, rows)
+    if key == "nccl":
+        return nccl.by_rank(scope, pattern, rows)
     table = TABLES[key](scope)
     if pattern:
         table = table.matching(pattern)

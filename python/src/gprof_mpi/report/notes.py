@@ -22,6 +22,7 @@ from gprof_mpi.model.call_tree import ROOT
 from gprof_mpi.model.kinds import Capability
 from gprof_mpi.model.run import Run
 from gprof_mpi.model.stacks import NONE
+from gprof_mpi.report.nccl_hangs import hang_notes
 from gprof_mpi.report.table import ESTIMATE_MARK
 
 MAX_NOTES = 5
@@ -156,7 +157,7 @@ def _warnings(run: Run) -> list[str]:
 
 
 def run_notes(run: Run) -> list[str]:
-    timings, lines = run.timings, []
+    timings, lines = run.timings, hang_notes(run)
     if len(missing := run.collectors.ranks_without_journal()):
         lines.append(
             f"The profile is partial: it has no measurements of {units.ranks(missing)}. "

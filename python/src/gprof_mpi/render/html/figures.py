@@ -27,6 +27,7 @@ COLOURS = {  # by the family of a node's kind
     "region": "#9ec3e6",
     "unknown": "#9ec3e6",
     "mpi": "#f2b880",
+    "nccl": "#f2b880",
     "gpu": "#8fcf9f",
     "kokkos": "#c3b1e1",
     "cuda": "#bfe0c6",

@@ -1,0 +1,1 @@
+"""Figures on NCCL: its operations, their bandwidth, and those that are stuck."""
