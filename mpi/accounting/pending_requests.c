@@ -1,8 +1,10 @@
 #include "mpi/accounting/pending_requests.h"
 
+#include "mpi/accounting/message_matching.h"
 #include "mpi/library/version.h"
 #include "src/journal/collector_status.h"
 #include "src/record/critical_sections.h"
+#include "src/record/timeline.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -39,7 +41,8 @@ static void count_dropped(const char *reason)
     gpm_status_drop(&gpm_mpi_status, 1, reason);
 }
 
-static void track(struct gpm_handle_array handle, struct gpm_request request)
+/* Returns the serial; 0 if memory ran out. */
+static uint64_t track(struct gpm_handle_array handle, struct gpm_request request)
 {
     lock();
     struct gpm_request *entry =
@@ -53,6 +56,7 @@ static void track(struct gpm_handle_array handle, struct gpm_request request)
     unlock();
     if (!entry)
         count_dropped("no memory to follow a request");
+    return entry ? request.serial : 0;
 }
 
 static int64_t zero_if_small(int64_t bytes)
@@ -110,10 +114,21 @@ void gpm_request_track_persistent(struct gpm_handle_array request, struct gpm_tr
                                         .peer = traffic.peer ? traffic.peer->peer : 0});
 }
 
+uint64_t gpm_request_key(const struct gpm_call *call, struct gpm_handle_array handle)
+{
+    lock();
+    const struct gpm_request *request = find(gpm_request_at(handle, 0));
+    uint64_t serial = request && (call->node || request->is_persistent) ? request->serial : 0;
+    unlock();
+    return serial || call->node ? serial : track(handle, (struct gpm_request){.receives = true});
+}
+
 static void start_persistent(const struct gpm_call *call, struct gpm_request *request,
                              struct gpm_traffic *total)
 {
     request->receive_node = request->receives ? call->node : NULL;
+    if (gpm_timeline_is_on())
+        gpm_match_start_persistent(call, request->serial, request->sent);
     if (!call->node)
         return;
     request->known_bytes = zero_if_small(GPM_MAX(request->sent, request->received));
@@ -142,6 +157,8 @@ static void untrack(MPI_Request handle, const char *reason)
     lock();
     struct gpm_request *request = find(handle);
     bool was_receiving = request && request->receive_node;
+    if (request && gpm_timeline_is_on())
+        gpm_match_free_persistent(request->serial);
     if (request)
         gpm_map_remove(&gpm_tracked_requests, request);
     unlock();
@@ -259,6 +276,22 @@ GPM_HOT int64_t received_bytes(const struct gpm_completion *completion, int inde
     return 0;
 }
 
+static void match_completed(const struct gpm_completion *completion, const struct gpm_call *call,
+                            const struct gpm_request_snapshot *snapshot, int index)
+{
+    const MPI_Status *statuses = completion->statuses.at;
+    const struct gpm_request *request =
+        gpm_mpi_is_serialized ? find(snapshot->handle) : &snapshot->request;
+    if (!request)
+        return;
+    if (completion->has_errors && statuses[index].MPI_ERROR != MPI_SUCCESS)
+        gpm_match_stop();
+    else if (request->is_cancelling && gpm_status_is_cancelled(completion->statuses, index))
+        gpm_match_withdraw_sends(call);
+    else
+        gpm_match_complete_receive(call, request->serial, completion->statuses, index);
+}
+
 void gpm_completion_retire(struct gpm_completion *completion, struct gpm_call *call, int done,
                            const int *indices)
 {
@@ -269,6 +302,8 @@ void gpm_completion_retire(struct gpm_completion *completion, struct gpm_call *c
         int index = indices ? indices[i] - first : i;
         if (index < 0 || index >= completion->count)
             continue; /* MPI_UNDEFINED: no request was active */
+        if (gpm_timeline_is_on())
+            match_completed(completion, call, &completion->snapshots[index], i);
         struct completed_operation completed = retire(&completion->snapshots[index]);
         int64_t arrived = 0;
         if (completed.receive_node) {

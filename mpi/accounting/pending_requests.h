@@ -47,6 +47,9 @@ void gpm_request_track_sendrecv(const struct gpm_call *call, struct gpm_handle_a
 void gpm_request_track_bytes(struct gpm_handle_array request, int64_t bytes);
 void gpm_request_track_persistent(struct gpm_handle_array request, struct gpm_traffic traffic,
                                   bool receives);
+/* The key for message_matching.h of a receive or persistent request that the call has just made.
+ * It tracks a receive that was posted in a pause. */
+uint64_t gpm_request_key(const struct gpm_call *call, struct gpm_handle_array handle);
 void gpm_requests_start(struct gpm_call *call, int count, struct gpm_handle_array requests);
 void gpm_request_cancel(struct gpm_handle_array request);
 /* Called before MPI frees the request. */

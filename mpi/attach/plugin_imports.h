@@ -19,6 +19,7 @@
     X(gpm_thread_attach) X(gpm_thread_make_main) X(gpm_timeline_span) X(gpm_warn) \
     X(gpm_array_clear) X(gpm_modules) X(gpm_path_join) X(gpm_process) X(gpm_rebind) \
     X(gpm_spawn_arguments) X(gpm_spawn_arguments_free) X(gpm_spawn_is_rewrite_needed) \
+    X(gpm_array_add) X(gpm_timeline_add) \
     X(gpm_was_loaded_before_main)
 /* clang-format on */
 

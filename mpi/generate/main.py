@@ -16,11 +16,13 @@ PREAMBLE = """\
 /* Generated from mpi.h by mpi/generate. */
 #include "mpi/accounting/byte_rules.h"
 #include "mpi/accounting/live_comms.h"
+#include "mpi/accounting/message_matching.h"
 #include "mpi/accounting/pending_requests.h"
 #include "mpi/job/cartesian_grid.h"
 #include "mpi/job/finalize.h"
 #include "mpi/job/init.h"
 #include "mpi/job/spawn.h"
+#include "src/record/timeline.h"
 
 #include <stdarg.h>
 

@@ -13,6 +13,13 @@ PAIRWISE = "GPM_TAG_BLOCKS | GPM_TAG_PAIRWISE"
 NO_TRAFFIC = "(struct gpm_traffic){0}"
 COMM_FREES = ("MPI_Comm_free", "MPI_Comm_disconnect")
 
+# The calls that are collective over their first argument, and where they return a communicator.
+COMM_POSITIONS = {
+    "Comm_dup": 1, "Comm_idup": 1, "Comm_dup_with_info": 2, "Comm_idup_with_info": 2,
+    "Comm_create": 2, "Comm_split": 3, "Comm_split_type": 4, "Cart_create": 5, "Cart_sub": 2,
+    "Graph_create": 5, "Dist_graph_create": 8, "Dist_graph_create_adjacent": 9,
+}  # fmt: skip
+
 
 class Rule(NamedTuple):
     flags: str = "0"
@@ -21,6 +28,8 @@ class Rule(NamedTuple):
     after: str = ""
     source: str = ""
     """The rank that a receive was from and its communicator, for the timeline and NVTX."""
+    matching: str = ""
+    """What numbers its messages or names its communicator, while the timeline is on."""
     awaits: str = ""
     """The source, destination and communicator of a blocking call, for recovery."""
     barrier: str = ""
@@ -221,7 +230,8 @@ def file_rules() -> dict[str, Rule]:
 def other_rules() -> dict[str, Rule]:
     # Before the call, since another thread may get the handle at once; after, for delete callbacks.
     free = Rule(before="gpm_handles_invalidate();", after="gpm_handles_invalidate();")
-    free_comm = free._replace(before=f"{free.before} if (@0) gpm_comm_freed($0);")
+    forget = "if (@0 && gpm_timeline_is_on()) gpm_match_free_comm($0);"
+    free_comm = free._replace(before=f"{free.before} if (@0) gpm_comm_freed($0); {forget}")
     return {
         "Init": Rule(starts_mpi=True),
         "Init_thread": Rule(starts_mpi=True),
@@ -240,7 +250,60 @@ def other_rules() -> dict[str, Rule]:
     }
 
 
-RULES = {
+def envelope(rank: int, tag: int, comm: int) -> str:
+    return f"(struct gpm_envelope){{${rank}, ${tag}, ${comm}}}"
+
+
+def matching_rules() -> dict[str, str]:
+    """The `matching` of each rule. See mpi/accounting/message_matching.h."""
+
+    def send(comm: int) -> str:
+        return f"gpm_match_send(&call, {envelope(3, 4, comm)}, {rule_for('bytes', 1, 2)});"
+
+    def receive(source: int, status: int) -> str:
+        sender = envelope(source, source + 1, source + 2)
+        return f"gpm_match_blocking_receive(&call, {sender}, ${status});"
+
+    def post(source: int, key: str) -> str:
+        sender = envelope(source, source + 1, source + 2)
+        return f"if (${source} != MPI_PROC_NULL) gpm_match_post_receive(&call, {sender}, {key});"
+
+    def define(is_send: str) -> str:
+        arguments = f"{envelope(3, 4, 5)}, {is_send}, gpm_request_key(&call, $6)"
+        return f"gpm_match_define_persistent(&call, {arguments});"
+
+    rules = {
+        "Recv": receive(3, 6),
+        "Irecv": post(3, "gpm_request_key(&call, $6)"),
+        "Recv_init": define("false"),
+        "Sendrecv": send(10) + receive(8, 11),
+        "Sendrecv_replace": send(7) + receive(5, 8),
+        "Isendrecv": send(10) + post(8, "GPM_NO_KEY"),
+        "Isendrecv_replace": send(7) + post(5, "GPM_NO_KEY"),
+        "Mprobe": post(0, "gpm_message_key($3)"),
+        "Improbe": "if (*$3) " + post(0, "gpm_message_key($4)"),
+        "Mrecv": "gpm_match_complete_receive(&call, key, $4, 0);",
+        "Imrecv": "if (is_real) gpm_match_change_key(key, gpm_request_key(&call, $4));",
+    }
+    for name in ("Send", "Bsend", "Ssend", "Rsend"):
+        rules[name] = rules["I" + name.lower()] = send(5)
+        rules[name + "_init"] = define("true")
+    for name, new in COMM_POSITIONS.items():
+        rules[name] = f"gpm_match_new_comm($0, ${new});"
+    return rules
+
+
+def with_matching(rules: dict[str, Rule]) -> dict[str, Rule]:
+    for name, matching in matching_rules().items():
+        rule = rules.get(f"MPI_{name}", Rule())._replace(matching=matching)
+        if name in ("Mrecv", "Imrecv"):  # the call overwrites the message's handle
+            key = "uint64_t key = @3 && gpm_timeline_is_on() ? gpm_message_key($3) : GPM_NO_KEY;"
+            rule = rule._replace(before=f"{rule.before} {key}")
+        rules[f"MPI_{name}"] = rule
+    return rules
+
+
+RULES = with_matching({
     f"MPI_{name}": rule
     for rules in (
         collective_rules(),
@@ -251,4 +314,4 @@ RULES = {
         other_rules(),
     )
     for name, rule in rules.items()
-}
+})

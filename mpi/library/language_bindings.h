@@ -69,6 +69,11 @@ GPM_HOT int gpm_status_source(struct gpm_handle_array status)
     return *(const int *)((const char *)status.at + offsetof(MPI_Status, MPI_SOURCE));
 }
 
+GPM_HOT int gpm_status_tag(struct gpm_handle_array status)
+{
+    return *(const int *)((const char *)status.at + offsetof(MPI_Status, MPI_TAG));
+}
+
 /* The bytes that arrived. Only the receive of a message that had a request can have been
  * cancelled: elsewhere, MPI may leave that part of the status unset. */
 int64_t gpm_status_bytes(struct gpm_handle_array statuses, int index, bool may_be_cancelled);

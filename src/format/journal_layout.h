@@ -284,8 +284,10 @@ struct gpm_allocation_group {
 };
 
 /* Kinds beyond enum gpm_event_kind, for NVTX payloads. FIELD starts the text of a field of the
- * event with the same node and start, and MORE_TEXT continues that text. */
-enum { GPM_EVENT_FIELD = GPM_EVENT_COUNT, GPM_EVENT_MORE_TEXT };
+ * event with the same node and start, and MORE_TEXT continues that text. SENT and RECEIVED are the
+ * two ends of a message, for /timeline_messages. */
+enum { GPM_EVENT_FIELD = GPM_EVENT_COUNT, GPM_EVENT_MORE_TEXT, GPM_EVENT_SENT, GPM_EVENT_RECEIVED };
+#define GPM_NO_NUMBER UINT32_MAX
 
 /* One entry of the timeline. Times are in ticks, and `kind` selects the members of the unions. */
 struct gpm_event {
@@ -296,6 +298,7 @@ struct gpm_event {
             int64_t bytes;
             union {
                 uint64_t launch; /* of GPU work: when the host launched it; 0 for unknown */
+                uint64_t channel; /* of a message */
                 struct {
                     gpm_ref space, label;
                 };
@@ -303,7 +306,10 @@ struct gpm_event {
         };
         char text[24];
     };
-    gpm_ref node;
+    union {
+        gpm_ref node;
+        uint32_t number; /* of a message in its channel, or GPM_NO_NUMBER */
+    };
     union {
         int32_t peer;
         uint32_t stream;

@@ -45,6 +45,7 @@
     T(threads, GPM_RECORDED, "named thread") \
     T(timeline, GPM_BY_RANK, "event, under GPROF_MPI_TIMELINE") \
     T(timeline_fields, GPM_BY_RANK, "NVTX field of an event") \
+    T(timeline_messages, GPM_BY_RANK, "send or receive of a message in the timeline") \
     T(clocks, GPM_BY_RANK, "rank with a timeline") \
     T(stacks, GPM_BY_RANK, "node that was open on a thread of a recovered run") \
     T(bins, 0, "bin of time") \
@@ -460,6 +461,15 @@
     C(id, NUMBER, KEY, "", "the event") \
     C(field, TEXT, KEY, "", "name of a field of its NVTX payloads") \
     C(value, INLINE_TEXT, ANY, "", "the value, as text")
+
+#define GPM_COLUMNS_timeline_messages(C) GPM_RANK_COLUMN(C) \
+    C(is_send, NUMBER, KEY, "", "1 for a send, 0 for a receive") \
+    C(peer, NUMBER, KEY, "", "the other end; -1 with a number of -1 for all of the rank's sends") \
+    C(channel, NUMBER, KEY, "", "stands for the communicator and tag; the same at both ends") \
+    C(number, NUMBER, KEY, "", "the same at both ends; -1 if none in this channel is certain") \
+    C(start_ns, NUMBER, ANY, "ns", "when the sending call began, or the completing call ended") \
+    C(thread, NUMBER, ANY, "", "the thread that made that call") \
+    C(bytes, NUMBER, ANY, "bytes", "the message's size")
 
 #define GPM_COLUMNS_clocks(C) GPM_RANK_COLUMN(C) \
     C(offset_ns, NUMBER, ANY, "ns", "the rank's start on the job's time axis; may be negative") \

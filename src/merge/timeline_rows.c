@@ -170,6 +170,17 @@ static void write_field(struct timeline_output *output, const struct gpm_event *
     gpm_block_write(output->sink, GPM_TABLE_timeline_fields, &row, sizeof row);
 }
 
+static void write_message(struct timeline_output *output, const struct gpm_event *event)
+{
+    struct gpm_timeline_messages_row row = GPM_FILE_ROW(
+        timeline_messages, .rank = output->reader->header.rank,
+        .is_send = event->kind == GPM_EVENT_SENT, .peer = event->peer,
+        .channel = (int64_t)(event->channel >> 1),
+        .number = event->number == GPM_NO_NUMBER ? GPM_UNKNOWN : (int64_t)event->number,
+        .start_ns = job_ns(output, event->start), .thread = event->thread, .bytes = event->bytes);
+    gpm_block_write(output->sink, GPM_TABLE_timeline_messages, &row, sizeof row);
+}
+
 bool gpm_write_timeline_rows(const struct gpm_journal_reader *reader,
                              const struct gpm_dictionary *dictionary, struct gpm_byte_sink *sink)
 {
@@ -202,6 +213,10 @@ bool gpm_write_timeline_rows(const struct gpm_journal_reader *reader,
         for (const struct gpm_event *event = chunk->events; event < end_of(chunk); event++)
             if (event->kind == GPM_EVENT_FIELD)
                 write_field(&output, event, end_of(chunk));
+    for (chunk = NULL; (chunk = next_chunk(reader, chunk));)
+        for (const struct gpm_event *event = chunk->events; event < end_of(chunk); event++)
+            if (event->kind == GPM_EVENT_SENT || event->kind == GPM_EVENT_RECEIVED)
+                write_message(&output, event);
     gpm_map_clear(&output.ids);
     return ok;
 }

@@ -1,4 +1,5 @@
-/* One rank's /timeline, /timeline_fields and /clocks. The rows stream, a chunk at a time. */
+/* One rank's /timeline, /timeline_fields, /timeline_messages and /clocks. The rows stream, a chunk
+ * at a time. */
 #ifndef GPM_MERGE_TIMELINE_ROWS_H
 #define GPM_MERGE_TIMELINE_ROWS_H
 

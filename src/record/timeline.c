@@ -185,7 +185,10 @@ void gpm_timeline_field(struct gpm_thread *thread, const struct gpm_node *node, 
 void gpm_timeline_add(struct gpm_event event)
 {
     pthread_mutex_lock(&shared_lock);
-    struct gpm_event *slot = admit(&shared_chunk, event.start, event.end);
+    /* The end of a message is part of a span that was kept, and is no event of its own. */
+    struct gpm_event *slot = event.kind < GPM_EVENT_FIELD
+                                 ? admit(&shared_chunk, event.start, event.end)
+                                 : reserve_events(&shared_chunk, 1);
     if (slot) {
         *slot = event;
         publish(shared_chunk, 1);

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import gprof_mpi
 import pytest
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
+from harness import Runner
 from reference_reader import Profile, Rows
-from samples import MIB, MS, ODD_LABELS, editing
+from samples import MIB, MS, ODD_LABELS, PROGRAMS, editing
 
 
 def replay(trace):
@@ -39,6 +40,13 @@ def replay(trace):
     return slices
 
 
+def arrows(slices):
+    ends = {arrow: each for each in slices for arrow in each.arrows_in}
+    pairs = [(each, ends.pop(arrow)) for each in slices for arrow in each.arrows_out]
+    assert not ends
+    return pairs
+
+
 @pytest.fixture
 def export(command, tmp_path):
     def export(path, *flags):
@@ -49,7 +57,7 @@ def export(command, tmp_path):
 
 
 def test_every_event_keeps_its_times_though_some_overlap(export, timeline):
-    slices = [each for each in export(timeline) if not each.name.startswith("launch ")]
+    slices = [each for each in export(timeline) if not each.arrows_out and not each.name.startswith("receive from")]
     events = Profile(timeline).timeline
     zero = min(0, *(event.start_ns for event in events))
     assert len(events) >= 2 * 6
@@ -70,9 +78,8 @@ def test_tracks_nesting_and_details(export, timeline):
 
 def test_an_arrow_runs_from_each_launch_to_its_kernel(export, timeline):
     slices = export(timeline)
-    ends = {arrow: each for each in slices for arrow in each.arrows_in}
-    pairs = [(each, ends.pop(arrow)) for each in slices for arrow in each.arrows_out]
-    assert (len(pairs), ends) == (4, {})
+    pairs = [pair for pair in arrows(slices) if pair[0].name.startswith("launch ")]
+    assert len(pairs) == 4
     for launch, kernel in pairs:
         assert (launch.name, launch.rank, launch.parent) == (
             f"launch {kernel.name}",
@@ -80,6 +87,49 @@ def test_an_arrow_runs_from_each_launch_to_its_kernel(export, timeline):
             "solve",
         )
         assert launch.start < kernel.start
+
+
+@pytest.fixture(scope="module")
+def messages(build, made_once, tmp_path_factory):
+    def make(path):
+        run = Runner(build, tmp_path_factory.mktemp("messages"))
+        result = run(build.compile(PROGRAMS / "messages.c"), ranks=2, env={"GPROF_MPI_TIMELINE": 1})
+        result.files[0].rename(path)
+
+    return made_once("messages", (), make)
+
+
+@pytest.mark.mpi
+def test_an_arrow_runs_from_each_send_to_its_receive(export, messages):
+    pairs = {send.details["bytes"]: (send, receive) for send, receive in arrows(export(messages))}
+    assert sorted(pairs) == list(range(1, 18))
+    for size, (send, receive) in pairs.items():
+        assert receive.details["bytes"] == size
+        assert (send.name, receive.name) == (
+            f"send to rank {receive.rank}",
+            f"receive from rank {send.rank}",
+        )
+        assert send.start < receive.start
+    calls = {size: (send.parent, receive.parent) for size, (send, receive) in pairs.items()}
+    assert calls[1] == ("MPI_Isend", "MPI_Recv")
+    assert calls[5] == ("MPI_Send", "MPI_Wait")
+    assert (calls[9][1], calls[10][1]) == ("MPI_Mrecv", "MPI_Test")
+    assert calls[13] == ("MPI_Start", "MPI_Wait")
+    assert calls[17] == ("MPI_Sendrecv", "MPI_Sendrecv")
+    assert not arrows(export(messages, "--rank", 1))
+
+
+@pytest.mark.mpi
+@pytest.mark.parametrize(("column", "value"), [("number", -1), ("bytes", 99)])
+def test_one_doubtful_message_takes_the_arrows_from_its_channel(
+    export, command, messages, tmp_path, column, value
+):
+    with editing(messages, tmp_path / "doubt.hdf") as file:
+        rows = file["timeline_messages"]
+        rows[column][list(rows["bytes"]).index(15)] = value
+    sizes = {send.details["bytes"] for send, _ in arrows(export(tmp_path / "doubt.hdf"))}
+    assert sizes == {2, 3, 4, 16, 17}
+    assert "14 of 19 sends have no arrow" in command("export", "perfetto", "doubt.hdf").err
 
 
 def test_transfers_and_allocations(export, sample):

@@ -42,9 +42,9 @@ def export(
         )
     ending = ENDINGS.get(what, f".{what.value}.hdf")
     with output_path(profile, output, ending) as path, open_scope(profile, rank) as scope:
-        run = scope.run
+        run, notes = scope.run, []
         if what is Export.perfetto:
-            perfetto.write(run, path)
+            notes = perfetto.write(run, path)
         elif what is Export.pprof:
             pprof.write(run, path)
         elif what is Export.timeline:
@@ -53,6 +53,6 @@ def export(
             vtkhdf.write_heat_map(run, path, bins)
         else:
             vtkhdf.write_matrix(run, path, bins)
-        notes = run_notes(run)
+        notes += run_notes(run)
     for note in notes:
         say(note)

@@ -1,5 +1,5 @@
 """The timeline in Perfetto's own format: a process for each rank, with a track for each thread and
-GPU stream, and an arrow from each launch to its kernel."""
+GPU stream, and an arrow from each launch to its kernel and from each send to its receive."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ import numpy as np
 from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as pb  # type: ignore[import-untyped]
 
 from gprof_mpi.export.timeline import require_timeline
+from gprof_mpi.export.timeline_messages import messages
 from gprof_mpi.export.timeline_slices import Slice, lanes, tracks
+from gprof_mpi.model.hdf5_reader import Columns
 from gprof_mpi.model.run import Run
 
 PACKETS_AT_ONCE = 10_000
@@ -44,20 +46,20 @@ class Writer:
         event.type, event.track_uuid = kind, track
         return event
 
-    def _begin(self, track: int, piece: Slice, first_arrow: int) -> None:
+    def _begin(self, track: int, piece: Slice) -> None:
         kind = pb.TrackEvent.TYPE_INSTANT if piece.end is None else pb.TrackEvent.TYPE_SLICE_BEGIN
         event = self._event(track, piece.start, kind)
         event.name = piece.name
         event.categories.append(piece.category)
         if piece.arrow_out is not None:
-            event.flow_ids.append(first_arrow + piece.arrow_out)
+            event.flow_ids.append(piece.arrow_out)
         if piece.arrow_in is not None:
-            event.terminating_flow_ids.append(first_arrow + piece.arrow_in)
+            event.terminating_flow_ids.append(piece.arrow_in)
         for name, value in piece.details:
             field = "string_value" if isinstance(value, str) else "int_value"
             event.debug_annotations.add(name=name, **{field: value})
 
-    def _lane(self, track: int, slices: list[Slice], first_arrow: int) -> None:
+    def _lane(self, track: int, slices: list[Slice]) -> None:
         ends: list[int] = []
 
         def close_until(time: float) -> None:
@@ -66,22 +68,23 @@ class Writer:
 
         for piece in slices:
             close_until(piece.start)
-            self._begin(track, piece, first_arrow)
+            self._begin(track, piece)
             if piece.end is not None:
                 ends.append(piece.end)
         close_until(math.inf)
 
-    def write_rank(self, run: Run) -> None:
+    def write_rank(self, run: Run, message_ends: Columns) -> None:
         rank = run.ranks[0]
         pid = rank + 1  # real pids repeat between hosts, and Perfetto reserves 0 for the kernel
         name = f"rank {rank} on {run.text(run.host[0])}"
         process = self._track(process={"pid": pid, "process_name": name})
-        for (*_, name), slices in sorted(tracks(run).items()):
+        for (*_, name), slices in sorted(tracks(run, message_ends).items()):
             for lane in lanes(slices):
-                self._lane(self._track(parent_uuid=process, name=name), lane, pid << 32)
+                self._lane(self._track(parent_uuid=process, name=name), lane)
 
 
-def write(run: Run, path: Path) -> None:
+def write(run: Run, path: Path) -> list[str]:
+    """Returns notes on what the trace lacks."""
     require_timeline(run)
     ranks: list[int] = []
     zero_ns = 0  # a rank can start before rank 0
@@ -89,9 +92,16 @@ def write(run: Run, path: Path) -> None:
         ranks += np.unique(rows["rank"]).tolist()
         launches = rows["launch_ns"][rows["launch_ns"] != -1]
         zero_ns = int(min(zero_ns, rows["start_ns"].min(), launches.min(initial=0)))
+    matched = messages(run)
     with path.open("wb") as out:
         writer = Writer(out, zero_ns)
         for done, rank in enumerate(ranks):
             run.file.on_progress("events", done, len(ranks))
-            writer.write_rank(run.select(rank))
+            writer.write_rank(run.select(rank), matched.of_rank(rank))
         writer.flush()
+    if matched.arrows == matched.sends:
+        return []
+    return [
+        f"{matched.sends - matched.arrows:,} of {matched.sends:,} sends have no arrow: the "
+        "timeline lacks their receive, or it is not certain which that is."
+    ]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict, namedtuple
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from gprof_mpi._util import units
 from gprof_mpi.export.timeline import UVM_EVENTS, event_name
 from gprof_mpi.model.call_tree import ROOT
+from gprof_mpi.model.hdf5_reader import Columns
 from gprof_mpi.model.run import Run
 
 Event = namedtuple(
@@ -33,7 +35,7 @@ class Slice:
     details: Details = field(default_factory=list)
     arrow_out: int | None = None
     arrow_in: int | None = None
-    """A flow arrow, from a launch to its kernel, is identified by the id of the GPU event."""
+    """The ids of flow arrows, which are unique in the trace. Those of messages are below 2**32."""
 
 
 def _details(run: Run, event: Event, kind: str) -> Details:
@@ -54,7 +56,23 @@ def _payloads(run: Run) -> dict[int, Details]:
     return payloads
 
 
-def tracks(run: Run) -> dict[Track, list[Slice]]:
+def _message_ends(ends: Columns) -> Iterator[tuple[int, Slice]]:
+    """An instant inside each call, with the call's thread. Perfetto draws an arrow to the start of
+    a slice, and a receive that waits starts before the send."""
+    names = ("is_send", "peer", "start_ns", "thread", "bytes", "arrow")
+    for is_send, peer, time, thread, size, arrow in zip(
+        *(ends[name].tolist() for name in names), strict=True
+    ):
+        details: Details = [("peer", peer), ("bytes", size)]
+        if is_send:
+            piece = Slice(f"send to rank {peer}", "message", time, None, 0, details, arrow)
+        else:
+            piece = Slice(f"receive from rank {peer}", "message", time - 1, None, 0, details)
+            piece.arrow_in = arrow
+        yield thread, piece
+
+
+def tracks(run: Run, message_ends: Columns) -> dict[Track, list[Slice]]:
     """The slices on each track of `run`, which must have one rank."""
     numbers, names = run.read("threads", "thread", "name").values()
     thread_names = dict(zip(numbers.tolist(), map(run.text, names), strict=True))
@@ -86,8 +104,10 @@ def tracks(run: Run) -> dict[Track, list[Slice]]:
         if kind == "gpu" and event.launch_ns != -1:
             launch = Slice(f"launch {piece.name}", "launch", event.launch_ns, None)
             if launch.start <= piece.start:  # else clock error would reverse the arrow
-                launch.arrow_out = piece.arrow_in = event.id
+                launch.arrow_out = piece.arrow_in = (run.ranks[0] + 1 << 32) + event.id
             found[thread(event.thread)].append(launch)
+    for number, piece in _message_ends(message_ends):
+        found[thread(number)].append(piece)
     return found
 
 
