@@ -7,7 +7,8 @@
 #include <pthread.h>
 #include <string.h>
 
-/* A receive that never completes holds back those behind it. Beyond this many, they are left out. */
+/* A receive that never completes holds back those behind it. Beyond this many, they are left out.
+ */
 enum { MAX_HELD_BACK = 1024 };
 enum { ANY_PEER = -2 };
 

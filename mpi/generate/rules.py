@@ -303,15 +303,17 @@ def with_matching(rules: dict[str, Rule]) -> dict[str, Rule]:
     return rules
 
 
-RULES = with_matching({
-    f"MPI_{name}": rule
-    for rules in (
-        collective_rules(),
-        point_to_point_rules(),
-        request_rules(),
-        one_sided_rules(),
-        file_rules(),
-        other_rules(),
-    )
-    for name, rule in rules.items()
-})
+RULES = with_matching(
+    {
+        f"MPI_{name}": rule
+        for rules in (
+            collective_rules(),
+            point_to_point_rules(),
+            request_rules(),
+            one_sided_rules(),
+            file_rules(),
+            other_rules(),
+        )
+        for name, rule in rules.items()
+    }
+)

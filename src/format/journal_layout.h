@@ -297,7 +297,7 @@ struct gpm_event {
             uint64_t end;
             int64_t bytes;
             union {
-                uint64_t launch; /* of GPU work: when the host launched it; 0 for unknown */
+                uint64_t launch;  /* of GPU work: when the host launched it; 0 for unknown */
                 uint64_t channel; /* of a message */
                 struct {
                     gpm_ref space, label;

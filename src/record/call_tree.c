@@ -5,7 +5,7 @@
 #include "src/journal/collector_status.h"
 #include "src/record/node_history.h"
 
-#define TOO_MANY_NODES "too many nodes in the call tree; the rest are under " GPM_OVERFLOW_LABEL
+#define TOO_MANY_NODES "too many call paths; the rest are under " GPM_OVERFLOW_LABEL
 
 static void count_dropped(const char *reason)
 {

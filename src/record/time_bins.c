@@ -20,7 +20,8 @@ static bool create_closed_bins(struct gpm_node *node)
                                         sizeof(struct gpm_node_bins) - sizeof head);
     if (node->bins)
         return true;
-    gpm_status_drop(&gpm_recorder_status, 1, "too many nodes for each to have bins of time");
+    gpm_status_drop(&gpm_recorder_status, 1,
+                    "too many call paths for each to have a history over time");
     node->is_unbinned = true;
     node->bin_end = UINT64_MAX;
     return false;

@@ -29,6 +29,33 @@ static bool is_not_worth_a_line(const struct gpm_totals *totals, const struct gp
     return features & GPM_PROVIDES_TIMELINE && collector->state == GPM_DISABLED;
 }
 
+/* report/notes.py has the same words. */
+static void print_what_is_affected(const struct gpm_totals *totals,
+                                   const struct gpm_collector_key *collector)
+{
+    static const struct {
+        unsigned feature;
+        const char *title;
+    } records[] = {{GPM_PROVIDES_MPI_CALLS, "MPI's figures"},
+                   {GPM_PROVIDES_GPU_TIME, "GPU times"},
+                   {GPM_PROVIDES_KOKKOS_EVENTS, "Kokkos's kernels and regions"},
+                   {GPM_PROVIDES_UVM_TRANSFERS, "Transfers of unified memory"},
+                   {GPM_PROVIDES_NVTX_RANGES, "NVTX ranges"},
+                   {GPM_PROVIDES_TIMELINE, "The timeline's events"},
+                   {GPM_PROVIDES_GPU_HEALTH, "The GPUs' clocks and power"},
+                   {GPM_PROVIDES_GPU_COUNTERS, "GPU counters"},
+                   {GPM_PROVIDES_PC_SAMPLES, "Source lines of GPU kernels"},
+                   {GPM_PROVIDES_STACK_SAMPLES, "The times of functions"}};
+    const unsigned features = gpm_names_features(totals->names, collector->provides);
+    for (size_t i = 0; i < GPM_COUNT(records); i++) {
+        if (features & records[i].feature) {
+            fprintf(stderr, "%s %s. ", records[i].title,
+                    collector->state == GPM_PARTIAL ? "are incomplete" : "were not recorded");
+            return;
+        }
+    }
+}
+
 static void print_collectors(struct gpm_totals *totals)
 {
     size_t count = SIZE_MAX;
@@ -38,6 +65,7 @@ static void print_collectors(struct gpm_totals *totals)
         if (row->key.collector.state == GPM_ACTIVE || row->key.collector.state == GPM_UNUSED ||
             is_not_worth_a_line(totals, row))
             continue;
+        print_what_is_affected(totals, &row->key.collector);
         fprintf(stderr, "Collector %s is %s on %s: %s",
                 gpm_format_string(totals->names, row->key.collector.name, GPM_NAME_WIDTH).text,
                 gpm_enums[GPM_TYPE_STATE].names[row->key.collector.state], format_ranks(row).text,

@@ -1,8 +1,10 @@
 #include "writers/summary/functions.h"
 
+#include "writers/samples/frames.h"
 #include "writers/summary/table.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { MAX_FUNCTIONS = 5, LEAST_SAMPLES = 10 };
 
@@ -12,8 +14,9 @@ static bool is_worth_a_line(const struct gpm_function_times *times,
     return row->count >= LEAST_SAMPLES && row->sum >= times->all_ns / 100;
 }
 
-void gpm_print_functions(struct gpm_sample_totals *totals)
+void gpm_print_functions(struct gpm_totals *all)
 {
+    struct gpm_sample_totals *totals = &all->sampled;
     struct gpm_function_times *work = &totals->work;
     size_t count = MAX_FUNCTIONS, printed = 0;
     const struct gpm_rank_stats *rows = gpm_stats_table_top(&work->functions, &count);
@@ -24,11 +27,16 @@ void gpm_print_functions(struct gpm_sample_totals *totals)
             gpm_print_heading(work->main_ns < 0.95 * work->all_ns
                                   ? "Functions (sampled), summed over threads"
                                   : "Functions (sampled)",
-                              "samples");
+                              "samples", gpm_format_time);
         struct gpm_rank_stats of_all_ranks = *row;
         of_all_ranks.ranks = totals->ranks;
-        gpm_print_cells(gpm_format_function_row(totals->names, row->key.function).text,
-                        &of_all_ranks, gpm_format_time);
+        const char *name = gpm_names_text(
+            totals->names, gpm_names_function(totals->names, row->key.function)->name);
+        /* Only a name that is too long without its namespaces needs a line of its own. */
+        struct gpm_short_text text = gpm_format_function(name, GPM_NAME_COLUMN);
+        if (strstr(text.text, "..."))
+            text = gpm_format_function(name, GPM_NAME_LINE);
+        gpm_print_cells(all, text.text, &of_all_ranks, gpm_format_time);
         const int64_t callee = gpm_main_callee(work, row);
         if (callee >= 0)
             fprintf(stderr, "  (mostly in %s)",

@@ -3,11 +3,11 @@
 #ifndef GPM_WRITERS_SUMMARY_FUNCTIONS_H
 #define GPM_WRITERS_SUMMARY_FUNCTIONS_H
 
-#include "writers/samples/sample_totals.h"
+#include "writers/totals.h"
 
 /* Those that compute or do I/O for longest. Each prints nothing if no function has enough samples.
  */
-void gpm_print_functions(struct gpm_sample_totals *totals);
+void gpm_print_functions(struct gpm_totals *all);
 void gpm_print_most_idle(struct gpm_sample_totals *totals);
 
 #endif

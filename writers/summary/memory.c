@@ -9,7 +9,7 @@ static void print_peaks(struct gpm_totals *totals)
 {
     struct gpm_rank_stats rss = totals->rss_peak_bytes;
     if (rss.ranks || totals->metrics[GPM_MEMORY_PEAK].entries.count)
-        gpm_print_heading("Memory peaks", "");
+        gpm_print_heading("Memory peaks", "", gpm_format_bytes);
     gpm_print_top_rows(totals, GPM_MEMORY_PEAK, 3, gpm_format_bytes);
     if (rss.ranks)
         gpm_print_row(totals, "process (RSS)", &rss, gpm_format_bytes, "");
@@ -57,7 +57,7 @@ static void print_alive(struct gpm_totals *totals)
     const struct gpm_rank_stats *rows =
         gpm_stats_table_top(&totals->metrics[GPM_ALIVE_BYTES], &count);
     if (count)
-        gpm_print_heading("Alive at the end", "allocations");
+        gpm_print_heading("Alive at the end", "blocks", gpm_format_bytes);
     for (const struct gpm_rank_stats *row = rows; row < rows + count; row++)
         gpm_print_row(
             totals, format_allocation(totals, &row->key.allocation).text, row, gpm_format_bytes,
@@ -83,17 +83,15 @@ static void print_uvm(struct gpm_totals *totals)
 {
     static const char *const remarks[] = {
         [GPM_CERTAIN] = "", [GPM_AMBIGUOUS] = " (cause ambiguous)", [GPM_UNATTRIBUTED] = ""};
-    const char *const *directions = gpm_enums[GPM_TYPE_DIRECTION].names;
+    static const char *const directions[] = {
+        [GPM_HTOD] = "to GPU", [GPM_DTOH] = "to host", [GPM_DTOD] = "GPU to GPU"};
     size_t count = SIZE_MAX;
     const struct gpm_rank_stats *rows =
         gpm_stats_table_top(&totals->metrics[GPM_UVM_TOTAL], &count);
     bool is_whole = !totals->gpu_stopped_ns.ranks;
-    if (!count && !(is_whole && gpm_totals_has_feature(totals, GPM_PROVIDES_UVM_TRANSFERS)))
+    if (!count)
         return;
-    if (count)
-        fputs(is_whole ? "UVM transfers in all:" : "UVM transfers in part of the run:", stderr);
-    else
-        fputs("UVM transfers: none", stderr);
+    fprintf(stderr, "Unified memory moved in %s:", is_whole ? "all" : "part of the run");
     for (size_t i = 0; i < count; i++)
         fprintf(stderr, "%s %s %s", i ? "," : "", gpm_format_bytes((int64_t)rows[i].sum).text,
                 directions[rows[i].key.direction]);
@@ -108,7 +106,8 @@ static void print_uvm(struct gpm_totals *totals)
         const char *label = gpm_names_text(totals->names, transfer->label);
         if (transfer->cause >= 0)
             cause = gpm_names_text(totals->names, transfer->cause);
-        gpm_print_line("  %s %11s %10s  %s%s%s", gpm_format_padded_name(cause, GPM_NAME_WIDTH).text,
+        gpm_print_line("  %s %10s %8s  %s%s%s",
+                       gpm_format_padded_name(cause, GPM_NAME_COLUMN - 1).text,
                        directions[transfer->direction], gpm_format_bytes((int64_t)row->sum).text,
                        gpm_format_name(*label ? label : "(no allocation)", 30).text,
                        format_origin(totals, transfer->label, transfer->origin).text,

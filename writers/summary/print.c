@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { LEAST_IDLE_PERCENT = 5 };
 
@@ -17,9 +18,22 @@ static bool print_times(struct gpm_totals *totals, enum gpm_metric metric, const
 {
     if (!totals->metrics[metric].entries.count)
         return false;
-    gpm_print_heading(title, "calls");
+    gpm_print_heading(title, "calls", gpm_format_time);
     gpm_print_top_rows(totals, metric, count, gpm_format_time);
     return true;
+}
+
+/* With its share of the wall time, where that is known. */
+static struct gpm_short_text format_mean(const struct gpm_rank_stats *time,
+                                         const struct gpm_rank_stats *wall)
+{
+    struct gpm_short_text result = gpm_format_time(gpm_rank_stats_mean(time));
+    const int64_t part = gpm_rank_stats_mean(time), whole = gpm_rank_stats_mean(wall);
+    const size_t length = strlen(result.text);
+    if (part > 0 && part <= whole)
+        snprintf(result.text + length, sizeof result.text - length, " (%.8s)",
+                 gpm_format_share((double)part / (double)whole).text);
+    return result;
 }
 
 static void print_title(const struct gpm_totals *totals)
@@ -41,7 +55,7 @@ static void print_title(const struct gpm_totals *totals)
     if (mpi.max || other->max || gpu.max)
         fputs("; mean of a rank:", stderr);
     if (mpi.max || other->max)
-        fprintf(stderr, " %s in MPI", gpm_format_time(gpm_rank_stats_mean(&mpi)).text);
+        fprintf(stderr, " %s in MPI", format_mean(&mpi, &wall).text);
     if (other->max)
         fprintf(stderr, " on the main thread and %s on others",
                 gpm_format_time(gpm_rank_stats_mean(other)).text);
@@ -49,7 +63,7 @@ static void print_title(const struct gpm_totals *totals)
         fputc(',', stderr);
     if (gpu.max)
         fprintf(stderr, " %s%s on the GPU", totals->untimed_gpu.ranks ? "at least " : "",
-                gpm_format_time(gpm_rank_stats_mean(&gpu)).text);
+                format_mean(&gpu, &wall).text);
     fputc('\n', stderr);
 }
 
@@ -81,7 +95,7 @@ void gpm_print_summary(struct gpm_totals *totals, struct gpm_waits *waits,
     struct gpm_time_split split;
     if (gpm_time_split(&totals->sampled, &split)) {
         gpm_print_time_split(&split);
-        gpm_print_functions(&totals->sampled);
+        gpm_print_functions(totals);
         if (split.percent[GPM_PART_IDLE] >= LEAST_IDLE_PERCENT)
             gpm_print_most_idle(&totals->sampled);
     }

@@ -37,6 +37,18 @@ struct gpm_short_text gpm_format_bytes(int64_t bytes)
                             (const char *const[]){"B", "KiB", "MiB", "GiB", "TiB", "PiB", NULL});
 }
 
+struct gpm_short_text gpm_format_share(double share)
+{
+    struct gpm_short_text result = {""};
+    if (share > 0 && share < 0.005)
+        return (struct gpm_short_text){"<1%"};
+    if (share >= 0.995 && share < 1)
+        return (struct gpm_short_text){">99%"};
+    if (share >= 0 && share <= 1)
+        snprintf(result.text, sizeof result.text, "%.0f%%", 100 * share);
+    return result;
+}
+
 /* The bytes of `text` that fit in *width columns; *width is left with the columns to spare. */
 static size_t fitting_bytes(const char *text, int *width)
 {
@@ -70,15 +82,33 @@ static const char *skip_lambda_preamble(const char *name)
     return name;
 }
 
+/* After the preamble come the function, and the lambda's number in it: "relax, 2>". False if not.
+ */
+static bool name_lambda(const char *rest, char *text, size_t size)
+{
+    int depth = 0;
+    for (const char *at = rest; *at && depth >= 0; at++) {
+        const int digits = skip_prefix(at, ", ") ? (int)strspn(at + 2, "0123456789") : 0;
+        if (!depth && digits && at[2 + digits] == '>') {
+            rest += *rest == '&';
+            snprintf(text, size, "lambda %.*s in %.*s", digits, at + 2, (int)(at - rest), rest);
+            return true;
+        }
+        depth += (*at == '<') - (*at == '>');
+    }
+    return false;
+}
+
 struct gpm_short_text gpm_format_name(const char *whole, int width)
 {
     struct gpm_short_text result;
+    const size_t size = sizeof result.text - RESERVED_BYTES;
     const char *name = skip_lambda_preamble(whole);
-    snprintf(result.text, sizeof result.text - RESERVED_BYTES, "%s%s", name == whole ? "" : "...",
-             name);
+    if (name == whole || !name_lambda(name, result.text, size))
+        snprintf(result.text, size, "%s%s", name == whole ? "" : "...", name);
+    const bool is_truncated = strlen(result.text) == size - 1;
     gpm_sanitize_text(result.text);
-    if (result.text[fitting_bytes(result.text, &(int){width})] ||
-        strlen(name) > strlen(result.text))
+    if (result.text[fitting_bytes(result.text, &(int){width})] || is_truncated)
         memcpy(result.text + fitting_bytes(result.text, &(int){width - 3}), "...", sizeof "...");
     return result;
 }
@@ -138,7 +168,11 @@ struct gpm_short_text gpm_format_function(const char *name, int width)
         at += GPM_MAX(kept, 1U);
     }
     plain[length] = '\0';
-    return gpm_format_name(plain, width);
+    const char *start = plain, *scope;
+    while (strlen(start) > (size_t)width && (scope = strstr(start, "::")) &&
+           !skip_prefix(scope, "::operator"))
+        start = scope + 2;
+    return gpm_format_name(start, width);
 }
 
 struct gpm_short_text gpm_format_function_row(const struct gpm_name_tables *names, int64_t index)

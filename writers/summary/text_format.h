@@ -18,6 +18,8 @@ struct gpm_short_text {
 /* Three significant digits and a unit; "unknown" below 0. */
 struct gpm_short_text gpm_format_time(int64_t ns);
 struct gpm_short_text gpm_format_bytes(int64_t bytes);
+/* A fraction as a percentage. Empty below 0 and above 1, as where threads add up. */
+struct gpm_short_text gpm_format_share(double share);
 
 /* The application's text made printable, and cut to at most `width` columns (up to 120). */
 struct gpm_short_text gpm_format_name(const char *whole, int width);
@@ -27,7 +29,8 @@ struct gpm_short_text gpm_format_padded_name(const char *name, int width);
 struct gpm_short_text gpm_format_string(const struct gpm_name_tables *names, int64_t index,
                                         int width);
 
-/* gpm_format_name of a function, without return type, template arguments and parameters. */
+/* gpm_format_name of a function, without return type, template arguments and parameters,
+ * and without as many of its namespaces as do not fit. */
 struct gpm_short_text gpm_format_function(const char *name, int width);
 /* The same for a row of /functions. */
 struct gpm_short_text gpm_format_function_row(const struct gpm_name_tables *names, int64_t index);

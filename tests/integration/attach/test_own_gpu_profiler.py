@@ -153,7 +153,6 @@ def test_what_is_missing_is_unknown(case):
     assert re.search(r"GPU times, .* are missing after [\d.]+ m?s on rank 0", result.stderr)
     assert "GPU time, of part of the run" in result.stderr
     assert "on the GPU" not in result.stderr
-    assert "UVM transfers" not in result.stderr
 
 
 def test_killed_job_tells_too(case, run):

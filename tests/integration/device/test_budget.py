@@ -44,7 +44,7 @@ def test_counts_are_exact_and_totals_estimated(case):
     result = case("mixed")
     check_mixed(result.profile)
     assert re.search(r"steady .* of 200000 timed; mean of all about 20.0 ms\)", result.stderr)
-    assert re.search(r"at least [\d.]+ m?s on the GPU", result.stderr)
+    assert re.search(r"at least [\d.]+ m?s( \(\S+\))? on the GPU", result.stderr)
 
 
 def test_estimates_survive_a_kill(case, run):

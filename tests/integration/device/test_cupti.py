@@ -36,7 +36,7 @@ def test_operations_are_under_the_label_that_launched_them(case):
     assert profile.ranks[0].gpu == "Stand-in GPU-00000000-0000-0000-0000-000000000000"
     assert profile.ranks[0].gpu_memory_bytes == 16 << 30
     assert profile.states("cupti") == profile.states("uvm") == ["active"] * 2
-    assert "UVM transfers: none" in result.stderr
+    assert "Unified memory" not in result.stderr
     assert "GPU times may be too high: 2 ranks take turns" in result.stderr
     assert not profile.nodes.where(name="late")
     assert sum("after MPI_Finalize" in line for line in result.lines) == 1
@@ -149,7 +149,9 @@ def test_transfer_that_comes_after_the_free_finds_its_view(case):
         (("pack", "k"), "halo"): 4096,
         (("pack", "k"), ""): 8192 - 4096 - 128,
     }
-    assert ["pack", "htod", "4.00", "KiB", "halo"] in map(str.split, result.stderr.splitlines())
+    assert ["pack", "to", "GPU", "4.00", "KiB", "halo"] in map(
+        str.split, result.stderr.splitlines()
+    )
 
 
 @pytest.mark.parametrize(
@@ -253,7 +255,6 @@ def test_counters_refused_and_the_rest_works(case):
     result = case("labelled", env={"STANDIN_FAIL": "counters"})
     assert result.profile.states("uvm") == ["unavailable"]
     assert "refused the counters" in result.profile.collectors.one(name="uvm").reason
-    assert "UVM transfers" not in result.stderr
     assert result.profile.ranks[0].gpu_ns == 57 * MS
 
 

@@ -37,9 +37,9 @@ def test_filtered_kernels_get_a_line(case, tmp_path):
 
 def test_lambdas_show_their_function(case):
     rows = rows_under(case("lambdas"), "Kokkos kernels, host time")
-    assert {row.split(" 1 ")[0] for row in rows} == {
-        "...relax, 2>, void(int), double>",
-        "...&Grid::pack, 1>, int>",
+    assert {re.sub(r" 1 [\d.]+ .s .*", "", row) for row in rows} == {
+        "lambda 2 in relax",
+        "lambda 1 in Grid::pack",
         "f(x), g(x)",
     }
 
@@ -48,7 +48,7 @@ def test_views_that_share_a_label_are_kept_apart(case):
     result = case("shared_labels")
     most = "Most copied: 600 B in all, from vector [CudaUVM] (allocated in setup/x) to out [Host]\n"
     assert most in result.stderr
-    assert [row.split(" dtoh ")[1] for row in rows_under(result, "UVM transfers")] == [
+    assert [row.split(" to host ")[1] for row in rows_under(result, "Unified memory moved")] == [
         "600 B vector (allocated in setup/x)",
         "500 B vector (allocated in setup/y)",
         "400 B matrix",

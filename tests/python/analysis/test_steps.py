@@ -16,14 +16,14 @@ pytestmark = pytest.mark.filterwarnings("error")
         ("", [], '"step", as its name says.'),
         ("update", [], '"update", as GPROF_MPI_STEP says.'),
         ("update", ["--step", "FLUX"], '"flux", as asked.'),
-        ("typo", [], '"step", as its name says (no bin has GPROF_MPI_STEP'),
+        ("typo", [], '"step", as its name says (the run has no counts of GPROF_MPI_STEP'),
     ],
 )
 def test_the_report_says_what_a_step_is(command, tmp_path, setting, words, said):
     run = SteppedRun()
     run.metadata["GPROF_MPI_STEP"] = setting
     text = " ".join(command("report", run.write(tmp_path / "run.hdf"), *words).out.split())
-    assert f"Steps: 2,000 of 10.0 ms. A step is {said}" in text
+    assert f"Steps: 2,000, taking 10.0 ms each. A step is {said}" in text
 
 
 def test_the_main_loop_is_told_from_others(sample, data):

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import gprof_mpi
 import pytest
-from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 from harness import Runner
+from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 from reference_reader import Profile, Rows
 from samples import MIB, MS, ODD_LABELS, PROGRAMS, editing
 
@@ -57,7 +57,11 @@ def export(command, tmp_path):
 
 
 def test_every_event_keeps_its_times_though_some_overlap(export, timeline):
-    slices = [each for each in export(timeline) if not each.arrows_out and not each.name.startswith("receive from")]
+    slices = [
+        each
+        for each in export(timeline)
+        if not each.arrows_out and not each.name.startswith("receive from")
+    ]
     events = Profile(timeline).timeline
     zero = min(0, *(event.start_ns for event in events))
     assert len(events) >= 2 * 6
@@ -152,6 +156,7 @@ def test_a_rank_that_started_before_rank_0(export, timeline, tmp_path):
         for name in ("start_ns", "end_ns", "launch_ns"):
             column = file["timeline"][name]
             column[:] = column[:] - 10_000 * MS * (column[:] != -1)
+        file["timeline_messages/start_ns"][:] -= 10_000 * MS
     usual, early = export(timeline), export(tmp_path / "early.hdf")
     assert len({a.start - b.start for a, b in zip(usual, early, strict=True)}) == 1
     assert [s.arrows_in for s in early] == [s.arrows_in for s in usual]

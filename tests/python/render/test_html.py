@@ -66,6 +66,9 @@ def test_pictures_zoom_and_tables(browse):
         const heading = (text) => all("#table-mpi th").find((each) => each.textContent == text);
         const box = () => all("#figure-tree .slice").find((b) => /^converge/.test(b.textContent));
         const seen = {
+          sections: texts("h2").slice(0, 3),
+          arrow: texts(".wait > span"),
+          parts: texts(".parts li"),
           finding: texts(".findings b")[0],
           drawn: all(".figure:has(.main-svg)").map((each) => each.id),
           matrix: $("#figure-matrix").data[0].z,
@@ -88,9 +91,16 @@ def test_pictures_zoom_and_tables(browse):
         return seen;
         """,
     )
+    assert seen["sections"] == ["Where the time went", "Who waits for whom", "Findings"]
+    assert (seen["arrow"][0], seen["arrow"][2]) == ("the other ranks", "rank 3")
+    assert [part.split(",")[0] for part in seen["parts"]] == [
+        "67% outside MPI",
+        "28% MPI",
+        "5% starting MPI",
+    ]
     assert seen["finding"] == 'Load imbalance in "refine"'
     assert seen["drawn"] == [
-        f"figure-{key}" for key in ("tree", "gpu-tree", "heat-map", "matrix", "memory")
+        f"figure-{key}" for key in ("memory", "tree", "gpu-tree", "heat-map", "matrix")
     ]
     mebibytes = pytest.approx(500 * 2048 * 8 / 2**20, rel=1e-3)
     assert seen["matrix"] == [
@@ -143,7 +153,15 @@ def test_a_large_run_by_rank_and_over_time(browse, large_profile):
         large_profile,
         """const heat = $("#figure-heat-map").data[0], overTime = $("#figure-rank-time").data[0];
            const steps = $("#figure-steps"), health = $("#figure-health").data;
-           return { columns: heat.x, row: heat.z[0], senders: $("#figure-matrix").data[0].z.length,
+           const axes = () => all("#over .figure, #gpu .figure").map((each) => {
+             const { range, _offset, _length } = each._fullLayout.xaxis;
+             return String([...range, _offset, _length]);
+           });
+           const whole = axes();
+           await Plotly.relayout(steps, { "xaxis.range": [0, 99] });
+           await settle();
+           return { whole, zoomed: axes(),
+                    columns: heat.x, row: heat.z[0], senders: $("#figure-matrix").data[0].z.length,
                     views: texts("#figure-uvm .ytick text"),
                     step_ns: steps.data[0].y, mark: steps.layout.shapes[0].x0,
                     ticks: texts("#figure-steps .x2tick text"),
@@ -152,6 +170,9 @@ def test_a_large_run_by_rank_and_over_time(browse, large_profile):
                     legend: texts("#figure-health .legendtext") };""",
     )
     assert (len(seen["row"]), seen["senders"], seen["views"]) == (200, 200, ["view 4"])
+    assert len(seen["whole"]) >= 5
+    assert len(set(seen["whole"])) == len(set(seen["zoomed"])) == 1
+    assert seen["zoomed"][0].startswith("0,99,")
     slowest = seen["row"].index(max(seen["row"]))
     assert seen["columns"][slowest] < large_run.late_rank(3000) < seen["columns"][slowest + 1]
     assert seen["row"][slowest] == pytest.approx(20.1, abs=0.01)

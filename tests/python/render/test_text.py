@@ -5,6 +5,7 @@ import io
 import re
 
 import pytest
+from gprof_mpi._util.abbreviate import kept_apart
 from gprof_mpi.report.build import TABLES
 from rich.cells import cell_len
 from samples import ODD_LABELS, REAL_GPU, by_name
@@ -13,10 +14,10 @@ from samples import ODD_LABELS, REAL_GPU, by_name
 def test_lambdas_show_their_function(sample, command, data):
     shown = {
         "__nv_hdl_wrapper_t<false, false, false, __nv_dl_tag<void (*)(int), relax, 2>, int>": (
-            "...relax, 2>, int>"
+            "lambda 2 in relax"
         ),
         "__nv_dl_wrapper_t<__nv_dl_tag<void (Grid::*)() const, &Grid::pack, 1>>": (
-            "...&Grid::pack, 1>>"
+            "lambda 1 in Grid::pack"
         ),
         "f(x), g(x)": "f(x), g(x)",
     }
@@ -43,11 +44,48 @@ def test_text_fits_the_terminal(command, odd_labels, columns):
             assert max(map(cell_len, lines)) <= columns
 
 
-def test_the_usual_report_is_short_and_has_the_main_columns(command):
+def test_80_columns_keep_all_that_is_important(command):
     text = command("report", REAL_GPU, columns=80).out
-    assert len(text.splitlines()) < 80
+    assert len(text.splitlines()) < 140
     assert text.index("Findings") < text.index("Call tree")
-    assert re.search(r"refine +500 ms +2.00 s +4.00 +3 ", text)
+    assert re.search(r"refine +2,000 +9% +500 ms +2.00 s +3\n", text)
+    assert re.search(
+        r"MPI_Allreduce +2,000 +27% +1.46 s +2.02 s +0 +1.46 s +15.6 KiB\n"
+        r" +mostly called from: halo_largest at halo.h:79\n",
+        text,
+    )
+    assert "post deep copy fence\n" in text
+    dropped = " ".join(text.split()).partition("A wider terminal also shows: ")[2]
+    assert set(dropped.rstrip(".").split(", ")) == {"max/mean", "self", "call sites", "received"}
+
+
+def test_the_head_says_what_was_lost(command):
+    """Rank 3 alone spends 2 s of the run's 5.2 in one region."""
+    prose = " ".join(command("report", REAL_GPU).out.split())
+    assert "spent 1.79 s (33%) in MPI" in prose
+    assert "efficiency 71%: 28% of the run is lost to uneven work" in prose
+    assert "and 1% to communication" in prose
+
+
+def test_no_text_says_node_for_the_call_tree(command, solver, slowing):
+    for path in (REAL_GPU, solver, slowing):
+        assert not re.search(r"\bnodes?\b", command("report", path, *ALL_TABLES).out)
+
+
+def test_long_kernel_names_keep_what_tells_them_apart():
+    def kernel(functor, vector=4):
+        arguments = f"{vector}, at::native::{functor}, std::array<char*, 3ul> "
+        return f"void at::native::elementwise_kernel<{arguments}>(int, at::native::{functor})"
+
+    names = [kernel("CUDAFunctor_add<float>"), kernel("FillFunctor<float>")]
+    names += [kernel(f"BinaryFunctor<float, at::native::{op}<float> >") for op in ("Mul", "Div")]
+    assert list(kept_apart(names, 44).values()) == [
+        "elementwise_kernel<CUDAFunctor_add, ...>",
+        "elementwise_kernel<FillFunctor, ...>",
+        "elementwise_kernel<Mul, ...>",
+        "elementwise_kernel<Div, ...>",
+    ]
+    assert len(set(kept_apart([*names, kernel("FillFunctor<float>", 2)], 20).values())) == 5
 
 
 ALL_TABLES = [word for table in ("findings", *TABLES) for word in ("--table", table)]

@@ -17,6 +17,25 @@ def test_diff_across_rank_counts(data, tmp_path):
     assert (refine["before"], refine["after"], refine["relative"]) == (800 * MS, 200 * MS, -0.75)
 
 
+def test_diff_shows_efficiency_collectives_and_the_command(data, command, tmp_path):
+    with editing(REAL_GPU, tmp_path / "fixed.hdf") as file:
+        file["ranks/mpi_ns"][:] = file["ranks/wall_ns"][:] - 4000 * MS
+        is_reduction = file["timings/node"][:] == node_named(file, "MPI_Allreduce")
+        file["timings/bytes"][is_reduction] = 1000
+        strings, (keys, values) = file["strings"], (file["metadata"][k] for k in ("key", "value"))
+        at = next(v for k, v in zip(keys, values, strict=True) if strings[k] == b"command")
+        strings[at] = strings[at] + b" --balance 1"
+    report = data("diff", REAL_GPU, "fixed.hdf")
+    balance = by_name(report["efficiency"])["load balance"]
+    assert (balance["before"], balance["after"]) == pytest.approx((0.71, 1), abs=0.01)
+    for name in ("sent in MPI_Allreduce", "sent in collectives"):
+        row = by_name(report["bytes"])[name]
+        assert (row["before"], row["after"]) == (500 * 8, 1000)
+    assert report["command_after"] == [report["command_before"][0] + " --balance 1"]
+    assert 'The command now adds "--balance 1".' in command("diff", REAL_GPU, "fixed.hdf").out
+    assert command("diff", REAL_GPU, "fixed.hdf", "-f", "csv").out.startswith('"name","kind"')
+
+
 def grow_refine(file):
     total = file["timings/total_ns"]
     is_refine = file["timings/node"][:] == node_named(file, "refine")

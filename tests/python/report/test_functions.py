@@ -84,7 +84,7 @@ def test_rank_name_and_top_narrow_the_functions(solver, data, command):
     (row,) = data("report", solver, "-t", "functions", "-r", 1, "-n", "^fl")["functions"]
     assert (row["rank"], row["self_ns"], row["file"]) == (1, 4e9, str(solver.parent / "app.c"))
     text = command("report", solver, "-t", "functions", "--top", 1).out
-    assert re.search(r"flux +1 +~4.00 s +~4.00 s +400 +app.c:2\n  and \d+ more", text)
+    assert re.search(r"flux +1 +~4.00 s +~40% +~4.00 s +400 +app.c:2\n  and \d+ more", text)
 
 
 def test_too_few_samples_give_no_figure(solver, command, data, tmp_path):
@@ -98,7 +98,8 @@ def test_too_few_samples_give_no_figure(solver, command, data, tmp_path):
 
 def test_the_tree_opens_into_functions_only_for_the_eye(solver, command, data):
     text = command("report", solver, "-t", "tree").out
-    tree = [re.match(r" *\S+", line)[0] for line in text[text.index("Call tree") :].splitlines()]
+    table = text[text.index("Call tree") :].partition("\n\n")[0]
+    tree = [re.match(r" *\S+", line)[0] for line in table.splitlines()]
     assert tree[1:8] == [
         "  (outside", "    main", "      step", "        flux", "        descend",
         "          descend", "      [idle]",
@@ -251,7 +252,9 @@ def test_a_hang_is_told_by_callers_and_functions(tmp_path, data):
 
 
 def test_a_window_says_that_it_has_no_samples(solver, command):
-    assert "a window has no functions" in command("report", solver, "--time", "2-4").out
+    assert (
+        "only for the whole run, not for a window" in command("report", solver, "--time", "2-4").out
+    )
     refusal = command("report", solver, "--time", "2-4", "-t", "functions", status=2).err
     assert "a window has no samples" in refusal
 

@@ -45,8 +45,10 @@ def test_narrow_rows_still_differ(command, tmp_path, columns):
         run.node("kokkos_for", f"Comm<{'Kokkos::View<double**>, ' * 60}{tag}, int>", ms)
     text = command("report", run.write(tmp_path / "run.hdf"), "-t", "tree", columns=columns).out
     assert max(map(cell_len, text.splitlines())) <= columns
-    for told_by, ms in {"#1": 103, "#2": 102, "#3": 101, "TagPack": 12, "TagUnpack": 11}.items():
-        assert re.search(f"{told_by}.* {ms}(.0)? ms", text)
+    for told_by, ms in {"#1": 103, "#2": 102, "#3": 101}.items():
+        assert re.search(rf"{told_by}.* {ms} ms| {ms} ms.*\n +in .*{told_by}", text)
+    for told_by, ms in {"TagPack": 12, "TagUnpack": 11}.items():
+        assert re.search(rf"{told_by}.*(\n {{8}})?.* {ms}.0 ms", text)
     assert text.count("exchange_halos") == 3
 
 

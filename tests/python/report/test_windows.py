@@ -123,7 +123,7 @@ def test_what_the_bins_left_out_is_marked(data, slowing, tmp_path):
     tree = by_name(report["tree"])
     assert (tree["update"]["partial"], tree["update"]["mean_ns"]) == (True, None)
     assert tree["step"]["self_ns"] is None
-    assert any("kept no bins for 1 node" in note for note in report["notes"])
+    assert any("kept no history over time for 1 call path" in note for note in report["notes"])
 
 
 def test_a_window_of_one_rank(data, slowing):

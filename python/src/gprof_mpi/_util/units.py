@@ -6,6 +6,9 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
+from gprof_mpi._util.abbreviate import abbreviated
+
+MAX_TEXT_LENGTH = 20_000
 UNKNOWN = "?"
 TIME_UNITS = ("ns", "us", "ms", "s")
 SIZE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
@@ -87,6 +90,11 @@ def share(part: float) -> str:
     return "<1%" if 0 < part < 0.005 else ">99%" if 0.995 <= part < 1 else f"{part:.0%}"
 
 
+def time_and_share(ns: float, whole_ns: float) -> str:
+    """Without the share where that is unknown, or where threads add up to more than the whole."""
+    return time(ns) + (f" ({share(ns / whole_ns)})" if 0 < ns <= whole_ns else "")
+
+
 def factor(times: float) -> str:
     return UNKNOWN if math.isnan(times) else f"{times:.2f}" if times < 99.995 else f"{times:.0f}"
 
@@ -124,11 +132,31 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def _lambda_name(rest: str) -> str:
+    """After the preamble come the function, and the lambda's number in it: "relax, 2>"."""
+    for match in re.finditer(r", (\d+)>", rest):
+        function = rest[: match.start()]
+        if function.count("<") == function.count(">"):
+            name = f"lambda {match[1]} in {function.removeprefix('&')}"
+            return name + _after_brackets(rest[match.end() :])
+    return "..." + rest
+
+
+def _after_brackets(text: str) -> str:
+    """What follows the > that closes a bracket which is open at the start."""
+    depth = 1
+    for match in re.finditer("[<>]", text):
+        if not (depth := depth + (1 if match[0] == "<" else -1)):
+            return text[match.end() :]
+    return ""
+
+
 def shortened(text: str, most: int) -> str:
-    text = LAMBDA_PREAMBLE.sub("...", text)
+    while match := LAMBDA_PREAMBLE.search(text):
+        text = text[: match.start()] + _lambda_name(text[match.end() :])
     return text if len(text) <= most else text[: most - 3] + "..."
 
 
 def quoted(label: str) -> str:
     """Quotes and shortens a name for use inside a sentence."""
-    return f'"{shortened(label, 80)}"'
+    return f'"{abbreviated(shortened(label, MAX_TEXT_LENGTH), 80)}"'

@@ -14,7 +14,9 @@ import numpy as np
 
 from gprof_mpi._util.arrays import known_max
 from gprof_mpi.analysis import memory
+from gprof_mpi.analysis.efficiency import efficiency
 from gprof_mpi.analysis.host.changes import function_changes
+from gprof_mpi.analysis.messages import collective_bytes
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.analysis.window import Window
@@ -25,10 +27,12 @@ from gprof_mpi.model.memory_spaces import PROCESS, is_cuda_space
 from gprof_mpi.model.run import Run
 
 WHOLE_RUN, WINDOW_WALL = ("run", "whole run, less MPI_Init"), ("run", "wall time")
+ALL_COLLECTIVES = "sent in collectives"
 WINDOW_SIZES = {"copied_bytes": ("copies", "copied"), "uvm_bytes": ("uvm", "moved by UVM")}
 SIZES_RECORDED_WITH: dict[str, Capability] = {
     "peak": "kokkos_events",
     "messages": "mpi_calls",
+    "collectives": "mpi_calls",
     "copies": "copies",
     "uvm": "uvm_transfers",
 }
@@ -84,6 +88,12 @@ def _run_sizes(run: Run) -> Figures:
             moved += np.bincount(rows["rank"], np.maximum(rows["bytes"], 0), len(moved))
         if moved.any():
             figures[table, name] = Figure(known_max(moved), is_judged=False)
+    by_function, in_all = collective_bytes(run)
+    sent = {ALL_COLLECTIVES: in_all} | {
+        f"sent in {name}": each for name, each in by_function.items()
+    }
+    for name, amount in sent.items() if in_all else ():
+        figures["collectives", name] = Figure(amount, is_judged=False)
     return {
         key: Figure(math.nan, figure.is_judged) if _is_cut_short(run, *key) else figure
         for key, figure in figures.items()
@@ -169,6 +179,43 @@ def _judge(rows: list[Row], limit: float | None, length_ns: float) -> int:
     return sum(row["over"] for row in rows)
 
 
+def _without_minor_collectives(rows: list[Row]) -> list[Row]:
+    """The largest row of collectives is that of all together."""
+    sent = [np.fmax(row["before"], row["after"]) for row in rows if row["kind"] == "collectives"]
+    most = max(sent, default=0)
+    return [
+        row
+        for row in rows
+        if row["kind"] != "collectives"
+        or row["name"] == ALL_COLLECTIVES
+        or not abs(row["change"]) < NOISE * most
+    ]
+
+
+def _efficiencies(run: Run) -> dict[str, float]:
+    figures = efficiency(run)
+    return {
+        "parallel efficiency": figures.parallel,
+        "load balance": figures.load_balance,
+        "lost to uneven work": figures.communication - figures.parallel,
+        "lost to communication": 1 - figures.communication,
+        "GPU efficiency": figures.gpu_parallel,
+        "GPU load balance": figures.gpu_load_balance,
+    }
+
+
+def efficiency_changes(old: Run, new: Run) -> list[Row]:
+    """Fractions of 1. Two runs on one rank have only the GPU's efficiency."""
+    before, after = _efficiencies(old), _efficiencies(new)
+    is_parallel = len(old.ranks) > 1 or len(new.ranks) > 1
+    return [
+        {"name": name, "before": was, "after": after[name], "change": after[name] - was}
+        for name, was in before.items()
+        if (is_parallel or name == "GPU efficiency")
+        and not (math.isnan(was) and math.isnan(after[name]))
+    ]
+
+
 def _common_unit(old: Scope, new: Scope) -> Literal["run", "step", "second"]:
     if not old.window:
         return "run"
@@ -193,6 +240,7 @@ def compare(old: Scope, new: Scope, limit: float | None) -> Comparison:
             for row in _changes((old.run, new.run), before[key], after[key])
             if key == "bytes" or row["kind"] == "run" or not abs(row["change"]) < noise_ns
         ]
+    changes["bytes"] = _without_minor_collectives(changes["bytes"])
     over = sum(_judge(rows, limit, length_ns) for rows in changes.values())
     if per == "run" and (rows := function_changes(old.run, new.run)) is not None:
         changes["functions"] = [r | {"over": False} for r in rows if abs(r["change"]) >= noise_ns]

@@ -98,14 +98,14 @@ class _StepFinder:
     def default(self, setting: str) -> Steps | None:
         if setting and (steps := self._named(setting, f"as {SETTING} says")):
             return steps
-        ignored = f" (no bin has {SETTING}'s {units.quoted(setting)})" * bool(setting)
+        ignored = f" ({_not_counted(setting)})" * bool(setting)
         loop = MainLoop(self._repeats)
         if (regions := self._regions_named_step()).any():
             return self._steps(regions, "as its name says" + ignored)
         if (node := loop.filling_region()) is not None:
             return self._of_node(node, "the region that fills the main loop" + ignored)
         if (node := loop.common_period()) is not None:
-            return self._of_node(node, "which repeats with all of the main loop" + ignored)
+            return self._of_node(node, "which comes once in each pass of the main loop" + ignored)
         return None
 
     def pace(self) -> Steps | None:
@@ -173,6 +173,10 @@ class _StepFinder:
         return why + "; for a window of steps, use --steps" * name[:1].isdigit()
 
 
+def _not_counted(setting: str) -> str:
+    return f"the run has no counts of {SETTING}'s {units.quoted(setting)}"
+
+
 def _setting(run: Run) -> str:
     return run.metadata.get(SETTING, [""])[0]
 
@@ -194,8 +198,8 @@ def pace(run: Run) -> Steps | None:
 def why_no_steps(run: Run) -> str:
     """A clause; empty for a run in which nothing repeats and no step was named."""
     if setting := _setting(run):
-        return f"no bin has {SETTING}'s {units.quoted(setting)}"
-    return "the calls agree on no one period" * bool(MainLoop(Repeats(run)).members.any())
+        return _not_counted(setting)
+    return "no call plainly marks a time step" * bool(MainLoop(Repeats(run)).members.any())
 
 
 def named_steps(run: Run, name: str) -> Steps:

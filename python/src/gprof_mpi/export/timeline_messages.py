@@ -1,4 +1,4 @@
-"""Joins each send of the timeline to its receive. mpi/accounting/message_matching.h numbers both."""
+"""Joins each send of the timeline to its receive, by the numbers of message_matching.h."""
 
 from __future__ import annotations
 
@@ -39,7 +39,8 @@ def _is_certain(rows: Columns, channels: Groups) -> Flags:
     has_no_number = rows["number"] < 0
     withdrawn = rows["rank"][has_no_number & (rows["peer"] < 0)]
     is_withdrawn = (rows["is_send"] > 0) & np.isin(rows["rank"], withdrawn)
-    return (channels.sum(has_no_number) == 0)[channels.of] & ~is_withdrawn
+    is_certain: Flags = (channels.sum(has_no_number) == 0)[channels.of] & ~is_withdrawn
+    return is_certain
 
 
 def messages(run: Run) -> Messages:

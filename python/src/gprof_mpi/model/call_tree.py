@@ -28,7 +28,7 @@ class Nodes:
         columns = ("parent", "kind", "role", "operation", "name", "label", "site", "symbol")
         rows = file.read("nodes", *columns, "detached")
         if (rows["parent"] >= np.arange(len(rows["parent"]))).any():
-            raise file.damaged("a node comes before its parent")
+            raise file.damaged("a row of /nodes comes before its parent")
         self.parent: Ints = np.append(rows["parent"], ROOT)
         self.root = len(self.parent) - 1
         """The root's own index. As a subscript, ROOT picks the same entry."""

@@ -48,7 +48,7 @@ class TimeBins:
         columns = ("node", "bin", "ranks", "count", "timed", "total_ns", "max_ns", "max_rank")
         rows = file.read("node_bins", *columns)
         if (rows["node"] < 0).any():
-            raise file.damaged("a row of /node_bins has no node")
+            raise file.damaged("a row of /node_bins has no call path")
         self.is_unbinned: Flags = np.zeros(len(nodes), bool)
         """The nodes for which some rank kept only totals, because of the limit on binned nodes."""
         self.is_unbinned[rows["node"][rows["bin"] < 0]] = True

@@ -81,7 +81,7 @@ def blocks(
     width = max(MAX_CELLS // len(nodes), 1)
     for rows in file.blocks("timings", "node", "timed", "total_ns", *more_columns, ranks=ranks):
         if rows["node"].min() < 0:
-            raise file.damaged("a row of /timings has no node")
+            raise file.damaged("a row of /timings has no call path")
         edges = np.searchsorted(
             rows["rank"], np.arange(rows["rank"][0], rows["rank"][-1] + 1, width)
         )

@@ -176,7 +176,9 @@ def functions(run: Run) -> pd.DataFrame:
 
 
 def from_report(table: Table) -> pd.DataFrame:
-    frame = pd.DataFrame(table.records(), columns=[column.key for column in table.columns])
-    measures = [c.key for c in table.columns if c.number in (units.time, units.share, units.factor)]
+    frame = pd.DataFrame(table.records(), columns=[column.key for column in table.data_columns])
+    measures = [
+        c.key for c in table.data_columns if c.number in (units.time, units.share, units.factor)
+    ]
     rest = frame.drop(columns=measures).convert_dtypes()
     return pd.concat([rest, frame[measures].astype(float)], axis=1)[frame.columns]

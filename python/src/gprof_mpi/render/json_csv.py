@@ -39,5 +39,5 @@ def _cell(value: Any) -> Any:
 def write_csv(table: Table, out: TextIO) -> None:
     # Text is always quoted, for spreadsheets that would split it at a semicolon.
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(column.key for column in table.columns)
+    writer.writerow(column.key for column in table.data_columns)
     writer.writerows(map(_cell, record.values()) for record in table.records())

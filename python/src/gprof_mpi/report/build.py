@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from gprof_mpi._util.arrays import known_mean
 from gprof_mpi.analysis import gpu_health
 from gprof_mpi.analysis.host import threads
 from gprof_mpi.analysis.host.samples import MIN_SAMPLES, sample_totals
@@ -14,6 +15,7 @@ from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.findings.rules import find
 from gprof_mpi.findings.slowdown.rule import not_checked
 from gprof_mpi.model.hdf5_reader import ProfileError
+from gprof_mpi.model.run import Run
 from gprof_mpi.report import header
 from gprof_mpi.report.content import Report
 from gprof_mpi.report.notes import energy_notes, run_notes, window_notes
@@ -26,6 +28,7 @@ from gprof_mpi.report.tables import (
     gpus,
     host,
     memory,
+    messages,
     nccl,
     time,
     transfers,
@@ -53,6 +56,9 @@ TABLES: dict[str, Callable[[Scope], Table]] = {
     "occupancy": gpu_kernels.occupancy,
     "lines": gpu_kernels.lines,
     "mpi": time.mpi,
+    "waits": messages.waits,
+    "sizes": messages.sizes,
+    "peers": messages.peers,
     "nccl": nccl.by_rank,
     "nccl-calls": nccl.calls,
     "nccl-sizes": nccl.sizes,
@@ -75,11 +81,13 @@ WINDOW_TABLES = ("tree", "bottom-up", "regions", "kernels", "mpi", *RANK_WINDOW_
 DEFAULT_ROWS = 10
 NEGLIGIBLE_SHARE = 0.001
 """By default, the call tree and the MPI table leave out rows with less of the wall time."""
-LEADING_FUNCTIONS = 5
+LEADING_FUNCTIONS, LEADING_MESSAGES = 5, 4
 MIN_SAMPLED_SHARE = 0.01
 """The same for the functions at the head of a report, and for the callers of MPI."""
 NOTABLE_SHARE = 0.05
-"""From this share of the run on, I/O and idle time get tables of their own."""
+"""From this share of the run on, I/O, idle time and messages get tables of their own."""
+MAX_MESSAGE_ROWS = 100_000
+"""A longer table of the file is slow to read, so its report table must be asked for."""
 
 
 def _host_tables(scope: Scope) -> list[str]:
@@ -94,19 +102,20 @@ def _host_tables(scope: Scope) -> list[str]:
     return keys
 
 
+def _message_tables(run: Run) -> list[str]:
+    in_mpi_ns = known_mean(run.mpi_ns - run.timings.init_ns)
+    if len(run.file.ranks) < 2 or not in_mpi_ns >= NOTABLE_SHARE * run.length_ns:
+        return []
+    sources = {"waits": "waits", "sizes": "message_sizes", "peers": "messages"}
+    return [key for key, table in sources.items() if run.file.length(table) <= MAX_MESSAGE_ROWS]
+
+
 def default_tables(scope: Scope, with_findings: bool) -> list[str]:
     if not scope.window:
         of_gpu_kernels = ["estimates", "counters", "metrics", "lines"]
-        of_messages = ["mpi"] + ["nccl-calls", "nccl-sizes"] * bool(scope.run.file.length("nccl"))
-        keys = [
-            "tree",
-            "kernels",
-            *of_gpu_kernels,
-            *of_messages,
-            *_host_tables(scope),
-            "memory",
-            "uvm",
-        ]
+        keys = ["tree", "kernels", *of_gpu_kernels, "mpi", *_message_tables(scope.run)]
+        keys += ["nccl-calls", "nccl-sizes"] * bool(scope.run.file.length("nccl"))
+        keys += [*_host_tables(scope), "memory", "uvm"]
         return [FINDINGS] * with_findings + keys
     return ["tree", "kernels", "mpi"] * scope.run.has_all_ranks + ["ranks", "gpus"]
 
@@ -140,6 +149,9 @@ def _worth_a_first_look(table: Table, wall_ns: float, is_alone: bool) -> Table:
         return table.only(
             lambda row: row["depth"] and row["time_ns"] >= least_ns and not row["starts_mpi"]
         ).top(DEFAULT_ROWS)
+    if table.key in ("waits", "sizes"):
+        least_ns = MIN_SAMPLED_SHARE * wall_ns
+        return table.only(lambda row: row["mean_ns"] >= least_ns).top(LEADING_MESSAGES)
     if table.key == "last-stacks":
         return table.only(lambda row: row["is_main_thread"])
     if table.key in ("io", "files", "idle"):
@@ -154,6 +166,8 @@ def _table(
     rows = top if top is not None else 0 if key == "bins" else DEFAULT_ROWS
     if key == "functions":
         return functions.by_rank(scope, pattern, rows)
+    if key == "peers" and not pattern:
+        return messages.peers(scope, LEADING_MESSAGES if top is None and not is_alone else rows)
     if key == "nccl":
         return nccl.by_rank(scope, pattern, rows)
     table = TABLES[key](scope)

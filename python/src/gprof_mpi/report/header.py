@@ -10,7 +10,7 @@ import numpy as np
 from gprof_mpi._util import units
 from gprof_mpi._util.arrays import Floats, known_max, known_mean
 from gprof_mpi.analysis import threads
-from gprof_mpi.analysis.efficiency import efficiency, gpu_wait_ns
+from gprof_mpi.analysis.efficiency import Efficiency, efficiency, gpu_wait_ns
 from gprof_mpi.analysis.gpu_health import Energy
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.analysis.scope import Scope
@@ -65,6 +65,11 @@ def title(scope: Scope) -> str:
     return f"{_job(scope.run)}, {length}"
 
 
+def _means(run: Run, parts: list[str]) -> list[str]:
+    who = "The average rank" if len(run.ranks) > 1 else "The program"
+    return [f"{who} spent {', and '.join(parts)}."] if parts else []
+
+
 def _on_other_threads(run: Run, mpi_other_ns: Floats) -> str:
     """A phrase to follow the time in MPI."""
     if not threads.others_call_mpi(run):
@@ -81,33 +86,44 @@ def _what_passes_for_useful(run: Run) -> list[str]:
         parts.append(f"waiting for the GPU{amount}, also while the GPU communicates or waits")
     if threads.others_call_mpi(run):
         parts.append("the main thread's waiting for threads that are in MPI")
-    return [f"These take for useful work: {'; and '.join(parts)}."] if parts else []
+    return [f"Efficiency counts as useful work: {'; and '.join(parts)}."] if parts else []
+
+
+def _parallel_efficiency(figures: Efficiency) -> str:
+    """The two losses and the efficiency add up to the run."""
+    moving = 1 - figures.communication
+    uneven = figures.communication - figures.parallel
+    if uneven >= 0.01:  # so that they add up as rounded, too
+        uneven = 1 - round(figures.parallel, 2) - round(moving, 2)
+    return (
+        f"Parallel efficiency {units.share(figures.parallel)}: "
+        f"{units.share(max(uneven, 0))} of the run is lost to uneven work "
+        f"(load balance {units.share(figures.load_balance)}), "
+        f"and {units.share(moving)} to communication."
+    )
 
 
 def _run_summary(run: Run) -> list[str]:
-    lines, parts, figures = [], [], efficiency(run)
+    parts, figures, wall_ns = [], efficiency(run), known_mean(run.wall_ns)
     if known_max(run.mpi_ns) > 0:
         init = known_mean(run.timings.init_ns + 0 * run.mpi_ns)
-        parts.append(f"{units.time(known_mean(run.mpi_ns))} in MPI")
-        parts[-1] += f" ({units.time(init)} to start it)" if init else ""
+        parts.append(f"{units.time_and_share(known_mean(run.mpi_ns), wall_ns)} in MPI")
         parts[-1] += _on_other_threads(run, run.timings.mpi_other_ns)
+        parts[-1] += f", of which {units.time(init)} to start MPI" if init else ""
     if known_max(run.gpu_ns) > 0 and not run.collectors.stops("gpu_time"):
         least = "" if gpu_time_is_complete(run) else "at least "
-        parts.append(f"{least}{units.time(known_mean(run.gpu_ns))} on the GPU")
-    if parts:
-        lines.append("Mean of a rank: " * (len(run.ranks) > 1) + ", ".join(parts))
+        parts.append(f"{least}{units.time_and_share(known_mean(run.gpu_ns), wall_ns)} on the GPU")
+    lines = _means(run, parts)
     if len(run.ranks) > 1 and not math.isnan(figures.parallel):
-        lines.append(
-            f"Parallel efficiency {units.share(figures.parallel)} = "
-            f"load balance {units.share(figures.load_balance)} x "
-            f"communication {units.share(figures.communication)}"
-        )
-        lines += _what_passes_for_useful(run)
+        lines += [_parallel_efficiency(figures), *_what_passes_for_useful(run)]
     if not math.isnan(figures.gpu_parallel):
-        balance = f", GPU load balance {units.share(figures.gpu_load_balance)}"
+        balance = f" (GPU load balance {units.share(figures.gpu_load_balance)})"
         lines.append(
-            f"GPU efficiency {units.share(figures.gpu_parallel)}" + balance * (len(run.ranks) > 1)
+            f"GPU efficiency {units.share(figures.gpu_parallel)}: a rank leaves its GPU idle for "
+            f"{units.share(1 - figures.gpu_parallel)} of the run{balance * (len(run.ranks) > 1)}."
         )
+    if len(lines) > 1 and run.length_ns < 0.98 * known_max(run.wall_ns):
+        lines.append("Efficiency leaves out the time to start MPI.")
     if run.uses_gpu and run.timings.label_self.mean[run.labels.outside] > 0.2 * run.length_ns:
         lines.append("Time outside any region includes starting CUDA.")
     return lines
@@ -117,10 +133,12 @@ def _window_means(run: Run, window: Window) -> list[str]:
     by_rank = window.times.by_rank
     parts, on_others = [], _on_other_threads(run, by_rank["mpi_other_ns"])
     if known_max(by_rank["mpi_ns"]) > 0 or on_others:
-        parts.append(f"{units.time(known_mean(by_rank['mpi_ns']))} in MPI{on_others}")
+        in_mpi = units.time_and_share(known_mean(by_rank["mpi_ns"]), window.length_ns)
+        parts.append(f"{in_mpi} in MPI{on_others}")
     if known_max(by_rank["gpu_work_ns"]) > 0:
-        parts.append(f"{units.time(known_mean(by_rank['gpu_work_ns']))} of GPU work")
-    return ["Mean of a rank: " * (len(run.ranks) > 1) + ", ".join(parts)] if parts else []
+        on_gpu = units.time_and_share(known_mean(by_rank["gpu_work_ns"]), window.length_ns)
+        parts.append(f"{on_gpu} on the GPU")
+    return _means(run, parts)
 
 
 def _steps_summary(scope: Scope) -> list[str]:
@@ -128,7 +146,7 @@ def _steps_summary(scope: Scope) -> list[str]:
         why = why_no_steps(scope.run.whole)
         return [f"Steps: unknown, since {why}. --step names one."] if why else []
     has_time = scope.step_count >= 1 if scope.window else not math.isnan(scope.step_ns)
-    each = f" of {units.time(scope.step_ns)}" if has_time else ""
+    each = f", taking {units.time(scope.step_ns)} each" if has_time else ""
     return [f"Steps: {units.count(scope.step_count)}{each}. {step_definition(scope.steps)}"]
 
 

@@ -19,7 +19,7 @@ PARTS = (
 """In the order of the fields of Split."""
 MIN_IO_BYTES = 16 << 20
 """For each rank. Starting a process reads a few megabytes."""
-NO_SAMPLES_IN_WINDOWS = "Stack samples have no time, so a window has no functions."
+NO_SAMPLES_IN_WINDOWS = "Functions are known only for the whole run, not for a window."
 
 
 def split_lines(run: Run) -> list[str]:
@@ -42,7 +42,8 @@ def io_lines(run: Run) -> list[str]:
     return [
         f"I/O{' of all ranks' * (len(run.ranks) > 1)}, with pipes and sockets: "
         f"{units.size(totals['read_bytes'])} read in {units.count(totals['read_calls'])} calls, "
-        f"{units.size(totals['written_bytes'])} written in {units.count(totals['write_calls'])}"
+        f"{units.size(totals['written_bytes'])} written in "
+        f"{units.count(totals['write_calls'])} calls"
     ]
 
 

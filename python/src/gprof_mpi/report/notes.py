@@ -19,6 +19,7 @@ from gprof_mpi.analysis.last_seen import (
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.model.call_tree import ROOT
+from gprof_mpi.model.collectors import CollectorStatus
 from gprof_mpi.model.kinds import Capability
 from gprof_mpi.model.run import Run
 from gprof_mpi.model.stacks import NONE
@@ -30,6 +31,20 @@ MAX_CALLS = 8
 MAX_PEERS = 4
 ON_SOME_RANKS: set[Capability] = {"timeline", "gpu_counters", "pc_samples"}
 """Collectors of these run on chosen ranks only, so being disabled elsewhere needs no note."""
+RECORDS: dict[Capability, str] = {
+    "mpi_calls": "MPI's figures",
+    "gpu_time": "GPU times",
+    "kokkos_events": "Kokkos's kernels and regions",
+    "uvm_transfers": "Transfers of unified memory",
+    "nvtx_ranges": "NVTX ranges",
+    "timeline": "The timeline's events",
+    "gpu_health": "The GPUs' clocks and power",
+    "gpu_counters": "GPU counters",
+    "pc_samples": "Source lines of GPU kernels",
+    "stack_samples": "The times of functions",
+}
+"""What a reader knows a collector by: the first of these that it provides. The job's summary has
+the same words."""
 
 
 def _first_few(notes: list[str], what: str) -> list[str]:
@@ -37,9 +52,16 @@ def _first_few(notes: list[str], what: str) -> list[str]:
     return notes[:MAX_NOTES] + [f"There are {more:,} more {what}."] * (more > 0)
 
 
+def _what_is_affected(collector: CollectorStatus) -> str:
+    titles = [title for word, title in RECORDS.items() if word in collector.provides]
+    verb = "are incomplete" if collector.state == "partial" else "were not recorded"
+    return f"{titles[0]} {verb}. " if titles else ""
+
+
 def _collector_notes(run: Run) -> list[str]:
     return [
-        f"Collector {each.name} is {each.state} on {units.ranks(each.ranks)}"
+        _what_is_affected(each)
+        + f"Collector {each.name} is {each.state} on {units.ranks(each.ranks)}"
         + (f": {units.shortened(each.reason, 200)}" if each.reason else "")
         + (f" ({units.counted(each.dropped, 'event')} lost or coarsened)." if each.dropped else ".")
         for each in run.collectors
@@ -57,7 +79,7 @@ def _gpu_stop_notes(run: Run) -> list[str]:
     return [
         f"GPU times, copies and memory are missing after {when} on {units.ranks(stops)}. "
         "Their counts, bytes and peaks, and the times marked *, cover only what came before. "
-        "Later waiting for the GPU passes for host time."
+        "Later waiting for the GPU is counted as the host's own work."
     ]
 
 
@@ -185,7 +207,7 @@ def run_notes(run: Run) -> list[str]:
         lines.append(
             f"Counted but not timed: {units.counted(untimed, 'call')}. "
             "A time marked * covers only the timed ones"
-            + ("." if measuring else ", and findings pass over it.")
+            + ("." if measuring else ", and the findings leave it out.")
         )
     if measuring:
         lines.append(
@@ -210,7 +232,9 @@ def run_notes(run: Run) -> list[str]:
     if "gpu_ns.estimated" in run.metadata:
         lines.append("A rank's total time on the GPU is an estimate.")
     return (
-        lines + _first_few(_open_notes(run), "open nodes") + _first_few(_warnings(run), "warnings")
+        lines
+        + _first_few(_open_notes(run), "open regions and calls")
+        + _first_few(_warnings(run), "warnings")
     )
 
 
@@ -236,7 +260,7 @@ def window_notes(scope: Scope) -> list[str]:
         )
     if unbinned := int(time_bins.is_unbinned.sum()):
         lines.append(
-            f"Some ranks kept no bins for {units.counted(unbinned, 'node')}. "
+            f"Some ranks kept no history over time for {units.counted(unbinned, 'call path')}. "
             "A time marked * lacks those ranks."
         )
     if sampled := int(time_bins.is_sampled.sum()):

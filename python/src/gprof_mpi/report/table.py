@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +12,6 @@ from gprof_mpi._util import units
 from gprof_mpi.analysis.rows import Row
 
 PARTIAL_MARK, ESTIMATE_MARK = "*", "~"
-MAX_TEXT_LENGTH = 20_000
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,8 @@ class Column:
     number: Callable[[float], str] | None = None
     """How to show a number; None for text."""
     priority: int = 0
-    """A narrow terminal drops the columns with the highest value first, and never one with 0."""
+    """A narrow terminal drops the columns with the highest value first, and never one with 0. Below
+    5, a column is important: it fits in 80 columns, and its text goes on a line of its own."""
     can_be_partial: bool = False
     """Whether the value covers only the timed calls, and so is marked in a row that is
     `partial`. In a row that `is_sampled`, such a value is marked as an estimate."""
@@ -33,13 +33,15 @@ class Column:
     """A narrow terminal keeps room for the class of each name, if this is the first column."""
     is_code: bool = False
     """Text that does not fit is cut at its end, and not abbreviated as a name is."""
+    is_only_shown: bool = False
+    """Another view of a column that JSON, CSV and frames already have."""
 
     def text(self, row: Row) -> str:
         value = self.show(row) if self.show else row.get(self.key)
         if value is None:
             return ""
         if isinstance(value, str) or self.number is None:
-            return units.printable(units.shortened(str(value), MAX_TEXT_LENGTH))
+            return units.printable(units.shortened(str(value), units.MAX_TEXT_LENGTH))
         if self.can_be_partial and row.get("is_sampled"):
             return ESTIMATE_MARK + self.number(value)
         is_marked = self.can_be_partial and row.get("partial") and not math.isnan(value)
@@ -60,6 +62,8 @@ class Table:
     """Added to the report's notes if the table has rows."""
     legend: list[str] = field(default_factory=list)
     """Sentences on how to read the figures, which stand below the table."""
+    hints: list[str] = field(default_factory=list)
+    """What its words mean, for a newcomer. Unlike the legend, they are not in JSON."""
     leads: bool = False
     """Whether it is shown before the findings."""
 
@@ -68,9 +72,20 @@ class Table:
         return any(column.key == "depth" for column in self.columns)
 
     @property
+    def data_columns(self) -> list[Column]:
+        """The columns of JSON, CSV and frames."""
+        return [column for column in self.columns if not column.is_only_shown]
+
+    @property
     def shown_columns(self) -> list[Column]:
         """The columns of text and HTML: those with a heading and at least one value."""
         return [c for c in self.columns if c.heading is not None and any(map(c.text, self.rows))]
+
+    def needed(self, sentences: list[str], dropped: Collection[str] = ()) -> list[str]:
+        """Leaves out each "HEADING is ..." whose column is not shown."""
+        hidden = {column.heading for column in self.columns}
+        hidden -= {column.heading for column in self.shown_columns} - set(dropped)
+        return [each for each in sentences if each.partition(" is ")[0] not in hidden]
 
     def _keep(self, wanted: set[int]) -> list[Row]:
         """The wanted rows, and in a tree their ancestors."""
@@ -124,7 +139,8 @@ class Table:
 
     def records(self) -> list[Row]:
         """Plain values, with None for both unknown and not applicable."""
-        return [{c.key: plain(row.get(c.key)) for c in self.columns} for row in self.measured_rows]
+        keys = [column.key for column in self.data_columns]
+        return [{key: plain(row.get(key)) for key in keys} for row in self.measured_rows]
 
 
 def plain(value: Any) -> Any:

@@ -144,7 +144,9 @@ def slowdown(context: Context, ledger: Ledger) -> Iterator[Claim]:
         title, what = _title_in_steps(run, change, slower, new), "A step"
     else:
         title = _title_in_seconds(change, slower, start_ns, end_ns)
-        what = f"All frequent calls became rarer: the time between two of {counter.name}"
+        what = (
+            f"All frequent calls became rarer: the time between two of {units.quoted(counter.name)}"
+        )
     why, remedy = "No one kernel or region explains it.", ""
     if cause:
         why, remedy = _explain(run, change, cause, new - old)

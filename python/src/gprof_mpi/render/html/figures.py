@@ -11,16 +11,16 @@ import numpy as np
 from gprof_mpi._util import units
 from gprof_mpi._util.abbreviate import kept_apart
 from gprof_mpi._util.arrays import Floats, known_max
-from gprof_mpi.analysis import rank_matrices
+from gprof_mpi.analysis import awaited_ranks, rank_matrices
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.model.call_tree import ROOT
 from gprof_mpi.model.kinds import traits_of
 from gprof_mpi.model.run import Run
-from gprof_mpi.report.table import MAX_TEXT_LENGTH, Table
+from gprof_mpi.report.table import Table
 
 Figure = dict[str, Any]
 
-MAX_RANK_GROUPS = 200
+MAX_RANK_GROUPS, MAX_WAITING_GROUPS = 200, 50
 MAX_BARS = 12
 HEAT = [[0, "#f3f6fb"], [0.35, "#9ec3e6"], [0.7, "#3b7cc0"], [1, "#0d2f5e"]]
 COLOURS = {  # by the family of a node's kind
@@ -38,7 +38,7 @@ COLOURS = {  # by the family of a node's kind
 def labels(names: list[str], most: int = 60) -> list[str]:
     """Abbreviates names so that they still differ, and escapes them, since Plotly interprets tags
     and entities in any text."""
-    texts = [units.printable(units.shortened(name, MAX_TEXT_LENGTH)) for name in names]
+    texts = [units.printable(units.shortened(name, units.MAX_TEXT_LENGTH)) for name in names]
     short = kept_apart(texts, most)
     return [html.escape(short[text], quote=False) for text in texts]
 
@@ -102,6 +102,7 @@ def icicle(run: Run, tree: Table, on_gpu: bool) -> Figure | None:
 
     trace = {
         "type": "icicle",
+        "textfont": {"color": "#1c2430"},
         "ids": ["all", *(f"n{row['node']}" for row in rows)],
         "parents": [
             "",
@@ -132,7 +133,7 @@ def icicle(run: Run, tree: Table, on_gpu: bool) -> Figure | None:
 
 
 def rank_axis(title: str, groups: rank_matrices.RankGroups, **more: Any) -> Row:
-    title += f", in bins of {groups.width:,}" if groups.width > 1 else ""
+    title += f", in groups of {groups.width:,}" if groups.width > 1 else ""
     return axis(
         title,
         tickformat=",d",
@@ -190,65 +191,37 @@ def heat_map(run: Run) -> Figure | None:
     )
 
 
+def _between_ranks(
+    cells: Floats, groups: rank_matrices.RankGroups, is_time: bool, titles: tuple[str, str, str]
+) -> Figure | None:
+    """`titles` are those of the rows and the columns, and the verb between the two."""
+    if np.isnan(cells).all():
+        return None
+    rows, columns, verb = titles
+    near = "around " * (groups.width > 1)
+    hover = f"{near}rank %{{y:,d}} {verb} %{{x:,d}}"
+    return figure(
+        [_heat(cells, is_time, x=_edges(groups), y=_edges(groups), hovertemplate=hover)],
+        300 if len(groups) <= 4 else 480,
+        meta="square",
+        xaxis=rank_axis(columns, groups),
+        yaxis=rank_axis(rows, groups, autorange="reversed"),
+    )
+
+
 def communication(run: Run) -> Figure | None:
     groups = rank_matrices.RankGroups.at_most(MAX_RANK_GROUPS, run)
     moved = rank_matrices.communication(run, groups)
-    if np.isnan(moved).all():
-        return None
-    near = "around " * (groups.width > 1)
-    trace = _heat(
-        moved,
-        False,
-        x=_edges(groups),
-        y=_edges(groups),
-        hovertemplate=f"{near}rank %{{y:,d}} to %{{x:,d}}",
-    )
-    side = 340 if len(groups) <= 4 else 640
-    return figure(
-        [trace],
-        side,
-        width=side + 110,
-        xaxis=rank_axis("receiver", groups),
-        yaxis=rank_axis("sender", groups, autorange="reversed"),
-    )
+    return _between_ranks(moved, groups, False, ("sender", "receiver", "to"))
 
 
-def memory_history(run: Run, peaks: Table) -> Figure | None:
-    """Each memory space over time, on the rank whose peak was the highest."""
-    spaces = [row for row in peaks.rows if "time_ns" in row and row["max_bytes"] > 0][:MAX_BARS]
-    if not spaces:
+def waiting(run: Run) -> Figure | None:
+    """With few ranks, the arrows of overview.py say it all."""
+    if len(run.ranks) <= awaited_ranks.MAX_AWAITED:
         return None
-    scale, unit = unit_of(spaces[0]["max_bytes"], False)
-    traces = []
-    for space in spaces:
-        one = run.select(space["max_rank"])
-        rows = one.read("memory_history", "space", "time_ns", "bytes")
-        is_here = [one.text(text) == space["name"] for text in rows["space"]]
-        time, level = (
-            (rows["time_ns"][is_here] / 1e9).tolist(),
-            (rows["bytes"][is_here] / scale).tolist(),
-        )
-        if len(level) > 1 and level[-1] < 0:  # the space was not watched from then on
-            level[-1] = level[-2]
-        elif time and one.wall_ns[0] / 1e9 > time[-1]:
-            time, level = [*time, one.wall_ns[0] / 1e9], [*level, level[-1]]
-        name = f"{label(space['name'])}, rank {space['max_rank']}"
-        hover = f"%{{y:.4g}} {unit} at %{{x:.4g}} s"
-        traces.append(
-            {
-                "x": time,
-                "y": level,
-                "name": name,
-                "mode": "lines",
-                "line": {"shape": "hv"},
-                "hovertemplate": hover,
-            }
-        )
-    axes = {
-        "xaxis": axis("seconds from the rank's start"),
-        "yaxis": axis(unit, rangemode="tozero"),
-    }
-    return figure(traces, 300, showlegend=True, **axes)
+    groups = rank_matrices.RankGroups.at_most(MAX_WAITING_GROUPS, run)
+    time = awaited_ranks.waiting_matrix(run, groups)
+    return _between_ranks(time, groups, True, ("waiting rank", "late rank", "waits for"))
 
 
 def uvm_by_view(views: list[Row]) -> Figure | None:

@@ -12,7 +12,7 @@ from gprof_mpi.analysis.host.samples import MIN_SAMPLES, Samples, sample_totals
 from gprof_mpi.model.kinds import Activity
 from gprof_mpi.model.run import Run
 from gprof_mpi.model.stacks import NONE
-from gprof_mpi.report.table import ESTIMATE_MARK, MAX_TEXT_LENGTH
+from gprof_mpi.report.table import ESTIMATE_MARK
 
 MAX_BOXES = 3000
 """For the main thread, and again for the others. The narrowest are left out."""
@@ -69,7 +69,7 @@ def flame_graphs(run: Run) -> dict[str, Any] | None:
         if part.count.sum() >= MIN_SAMPLES
     ]
     texts = [
-        units.printable(units.shortened(run.stacks.functions.label[each], MAX_TEXT_LENGTH))
+        units.printable(units.shortened(run.stacks.functions.label[each], units.MAX_TEXT_LENGTH))
         for each in names
     ]
     if not graphs:

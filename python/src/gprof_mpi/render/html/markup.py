@@ -5,12 +5,13 @@ from __future__ import annotations
 import html
 
 from gprof_mpi._util import units
-from gprof_mpi._util.abbreviate import kept_apart
+from gprof_mpi._util.abbreviate import cut, kept_apart
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.report.content import Report
 from gprof_mpi.report.table import Column, Table, plain
 
-MAX_CELL_LENGTH = 300
+MAX_CELL_LENGTH, MAX_TITLE_LENGTH = 70, 1000
+"""A longer text is abbreviated, and the pointer brings up more of it."""
 MAX_INDENTS = 20
 
 
@@ -18,10 +19,12 @@ def text(content: str) -> str:
     return html.escape(units.printable(content))
 
 
-def heading(report: Report) -> str:
-    lines = [f'<p class="summary">{text(line)}</p>' for line in report.summary]
-    lines += [f'<p class="note"><b>!</b> {text(note)}</p>' for note in report.notes]
-    return "".join(lines)
+def summary(lines: list[str]) -> str:
+    return "".join(f'<p class="summary">{text(line)}</p>' for line in lines)
+
+
+def notes(report: Report) -> str:
+    return "".join(f'<p class="note"><b>!</b> {text(note)}</p>' for note in report.notes)
 
 
 def findings(report: Report) -> str:
@@ -40,16 +43,19 @@ def findings(report: Report) -> str:
 
 
 def _hints(lines: list[str]) -> str:
-    return "".join(f'<p class="hint">{text(line)}</p>' for line in lines)
+    return "".join(f'<p class="hint">{text(line)}</p>' for line in lines if line)
 
 
 def _cells(column: Column, rows: list[Row], is_first: bool) -> list[str]:
     texts = [column.text(row) for row in rows]
-    short, cells = kept_apart(texts, MAX_CELL_LENGTH), []
+    is_name = not column.is_code
+    short = kept_apart(texts, MAX_CELL_LENGTH) if is_name else {t: cut(t, 300) for t in texts}
+    cells = []
     for row, whole in zip(rows, texts, strict=True):
         shown = "  " * min(row.get("depth", 0) * is_first, MAX_INDENTS) + text(short[whole])
         if not column.number:
-            cells.append(f'<td class="text">{shown}</td>')
+            title = f' title="{text(cut(whole, MAX_TITLE_LENGTH))}"' * (short[whole] != whole)
+            cells.append(f'<td class="text"{title}>{shown}</td>')
         elif (value := plain(row.get(column.key))) is None:
             cells.append(f"<td>{shown}</td>")
         else:
@@ -64,12 +70,13 @@ def table(content: Table) -> str:
     )
     cells = (_cells(column, content.rows, column is columns[0]) for column in columns)
     body = "".join(f"<tr>{''.join(row)}</tr>\n" for row in zip(*cells, strict=True))
-    hints = _hints([f"and {content.omitted:,} more"] * bool(content.omitted) + content.legend)
+    notes = [*content.needed(content.legend), " ".join(content.needed(content.hints))]
+    hints = _hints([f"and {content.omitted:,} more"] * bool(content.omitted) + notes)
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{hints}"
 
 
 def notebook_view(report: Report) -> str:
-    parts = [f"<h3>{text(report.title)}</h3>", heading(report)]
+    parts = [f"<h3>{text(report.title)}</h3>", summary(report.summary), notes(report)]
     if report.findings is not None:
         parts += ["<h4>Findings</h4>", findings(report)]
     parts += [f"<h4>{text(each.title)}</h4>{table(each)}" for each in report.tables if each.rows]

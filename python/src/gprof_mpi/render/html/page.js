@@ -1,9 +1,37 @@
 "use strict";
 
-for (const figure of document.querySelectorAll(".figure")) {
-  const { data, layout } = JSON.parse(figure.nextElementSibling.textContent);
-  Plotly.newPlot(figure, data, layout, { responsive: true, displayModeBar: false });
+const figures = [...document.querySelectorAll(".figure")];
+const overTime = [];
+
+// The figures take their colours from the page, which follows the system's light or dark scheme.
+function themed(layout) {
+  const colour = (name) => getComputedStyle(document.body).getPropertyValue(name).trim();
+  const axis = { gridcolor: colour("--rule"), tickcolor: colour("--faint") };
+  const look = { paper_bgcolor: "#0000", plot_bgcolor: "#0000", font: { color: colour("--ink") }, xaxis: axis, yaxis: axis };
+  return { ...layout, template: { layout: look } };
 }
+
+// A zoom in one figure over time is a zoom in all of them.
+function shareTimeAxis(source) {
+  const [from, to] = source.layout.xaxis.range;
+  for (const other of overTime) {
+    const [start, end] = other.layout.xaxis.range;
+    if (start !== from || end !== to) Plotly.relayout(other, { "xaxis.range": [from, to] });
+  }
+}
+
+for (const figure of figures) {
+  const { data, layout } = JSON.parse(figure.nextElementSibling.textContent);
+  figure.classList.toggle("square", layout.meta === "square");
+  Plotly.newPlot(figure, data, themed(layout), { responsive: true, displayModeBar: false, doubleClick: "reset" });
+  if (layout.meta === "over time") {
+    overTime.push(figure);
+    figure.on("plotly_relayout", () => shareTimeAxis(figure));
+  }
+}
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+  for (const figure of figures) Plotly.react(figure, figure.data, themed(figure.layout));
+});
 
 // Cells with no number come last, whichever way the column is sorted.
 function comparer(column, isText, sign) {
@@ -23,7 +51,7 @@ for (const box of document.querySelectorAll("details")) {
   box.querySelector("input").addEventListener("input", ({ target }) => {
     const wanted = target.value.toLowerCase();
     for (const row of rows) {
-      row.hidden = ![...row.cells].some((cell) => cell.textContent.toLowerCase().includes(wanted));
+      row.hidden = ![...row.cells].some((cell) => (cell.title || cell.textContent).toLowerCase().includes(wanted));
     }
   });
 
@@ -38,6 +66,6 @@ for (const box of document.querySelectorAll("details")) {
   }));
 
   body.addEventListener("mouseover", ({ target }) => {
-    if (target.scrollWidth > target.clientWidth) target.title = target.textContent.trim();
+    if (target.scrollWidth > target.clientWidth) target.title ||= target.textContent.trim();
   });
 }

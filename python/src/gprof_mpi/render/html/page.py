@@ -14,7 +14,8 @@ from gprof_mpi.analysis.transfers import Transfers
 from gprof_mpi.findings.base import Finding
 from gprof_mpi.model import rank_bins
 from gprof_mpi.model.run import Run
-from gprof_mpi.render.html import figures, flame, markup, roofline, time_figures
+from gprof_mpi.render.html import figures, flame, markup, overview, roofline, time_figures
+from gprof_mpi.report import host_summary
 from gprof_mpi.report.build import FINDINGS, TABLES, build_report
 from gprof_mpi.report.table import Column, Table
 
@@ -70,7 +71,7 @@ def _metadata(run: Run) -> Table:
     )
 
 
-def _over_time(scope: Scope, findings: list[Finding], bins: Table) -> list[str]:
+def _over_time(scope: Scope, findings: list[Finding], tables: dict[str, Table]) -> list[str]:
     run = scope.run
     maps = time_figures.rank_by_time(run)
     busiest = " A row of several ranks shows the busiest." * (
@@ -80,7 +81,7 @@ def _over_time(scope: Scope, findings: list[Finding], bins: Table) -> list[str]:
     return [
         _figure(
             "steps",
-            "Time for each step. Bins count whole steps, which can add a ripple."
+            "Time for each step. Only whole steps are counted, which can add a ripple."
             + " The dotted line marks the slowdown." * is_marked,
             time_figures.step_time(scope, findings),
         ),
@@ -97,7 +98,8 @@ def _over_time(scope: Scope, findings: list[Finding], bins: Table) -> list[str]:
         ),
         _figure(
             "states",
-            "What the main thread did, as the mean of the ranks. Polling and spinning are running.",
+            "What the main thread did, as the mean of the ranks. A rank that waits in MPI usually "
+            "counts as running.",
             time_figures.thread_states(run),
         ),
         _figure(
@@ -105,12 +107,17 @@ def _over_time(scope: Scope, findings: list[Finding], bins: Table) -> list[str]:
             "Read and written by all ranks, with pipes and sockets.",
             time_figures.io_rates(run),
         ),
-        _table(bins, is_open=False),
+        _figure(
+            "memory",
+            "Memory. Each kind is shown on the rank that had the most of it.",
+            time_figures.memory_history(run, tables["memory"]),
+        ),
+        _table(tables["bins"], is_open=False),
     ]
 
 
 def _gpu_health(run: Run, gpus: Table) -> list[str]:
-    hint = "A red cross marks a bin in which the GPU was throttled."
+    hint = "A red cross marks where the GPU was throttled."
     if len(gpus.rows) > time_figures.MAX_GPUS:
         hint = f"The most throttled or slowest GPUs, and the fastest. {hint}"
     return [
@@ -139,8 +146,8 @@ def _sections(run: Run, tables: dict[str, Table]) -> Iterator[tuple[str, list[st
         [
             _figure(
                 "tree",
-                "Host time, as the mean of a rank. Regions are blue, MPI orange, Kokkos violet "
-                "and CUDA green. Click a box to zoom.",
+                "Time on the CPU, as the mean of a rank. Regions are blue, MPI orange, Kokkos "
+                "violet and CUDA green. Click a box to zoom.",
                 figures.icicle(run, tree, False),
             ),
             _figure(
@@ -157,7 +164,7 @@ def _sections(run: Run, tables: dict[str, Table]) -> Iterator[tuple[str, list[st
         [
             _figure(
                 "heat-map",
-                "Self time by rank. A bin shows its slowest rank. Drag to zoom.",
+                "Self time by rank. A column of several ranks shows the slowest. Drag to zoom.",
                 figures.heat_map(run),
             ),
             _table(tables["kernels"]),
@@ -170,31 +177,21 @@ def _sections(run: Run, tables: dict[str, Table]) -> Iterator[tuple[str, list[st
         "Communication",
         [
             _figure(
-                "matrix", "Bytes sent point to point and one-sided.", figures.communication(run)
+                "matrix",
+                "Bytes sent from rank to rank, without collectives.",
+                figures.communication(run),
             ),
-            _table(tables["mpi"]),
-            _table(tables["callers"]),
+            *(_table(tables[key]) for key in ("mpi", "waits", "callers", "sizes", "peers")),
         ],
     )
     yield "Threads and I/O", [_table(tables[key]) for key in ("threads", "io", "files", "idle")]
-    yield (
-        "Memory",
-        [
-            _figure(
-                "memory",
-                "Each space, on the rank with the highest peak.",
-                figures.memory_history(run, tables["memory"]),
-            ),
-            _table(tables["memory"]),
-            _table(tables["at-peak"]),
-        ],
-    )
+    yield "Memory", [_table(tables["memory"]), _table(tables["at-peak"])]
     yield (
         "Transfers",
         [
             _figure(
                 "uvm",
-                "Unified memory, by View.",
+                "Unified memory, by array.",
                 figures.uvm_by_view(Transfers(run, only_uvm=True).views()),
             ),
             _table(tables["views"]),
@@ -209,7 +206,18 @@ def page(scope: Scope) -> str:
     keys = [FINDINGS, *(key for key in TABLES if key not in ("gpus", "functions"))]
     run, report = scope.run, build_report(scope, keys, top=MAX_ROWS)
     tables = {table.key: table for table in report.tables}
+    facts = [line for line in report.summary if line not in host_summary.split_lines(run)]
     sections = [
+        ("Where the time went", [overview.split_bar(run), markup.summary(facts)]),
+        (
+            "Who waits for whom",
+            [
+                overview.waiting_arrows(run, report.wall_ns),
+                _figure(
+                    "waiting", "A dark column is a rank that holds up many.", figures.waiting(run)
+                ),
+            ],
+        ),
         ("Findings", [markup.findings(report)]),
         (
             "Functions",
@@ -218,7 +226,7 @@ def page(scope: Scope) -> str:
                 *(_table(tables[key]) for key in ("last-stacks", "top-functions", "source")),
             ],
         ),
-        ("Over time", _over_time(scope, report.findings or [], tables["bins"])),
+        ("Over time", _over_time(scope, report.findings or [], tables)),
         ("GPU health", _gpu_health(run, TABLES["gpus"](scope))),
         *_sections(run, tables),
     ]
@@ -227,7 +235,7 @@ def page(scope: Scope) -> str:
     ]
     return Template(_asset("page.html")).substitute(
         title=markup.text(report.title),
-        heading=markup.heading(report),
+        lead=markup.notes(report),
         links="".join(f'<a href="#{key}">{title}</a>' for key, title, _ in shown),
         sections="".join(
             f'<section id="{key}"><h2>{title}</h2>{body}</section>' for key, title, body in shown

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gprof_mpi._util import units
-from gprof_mpi._util.arrays import Floats, divide, known_max
+from gprof_mpi._util.arrays import Floats, divide, known_max, nan_if_unknown
 from gprof_mpi.analysis import gpu_health, rank_matrices
 from gprof_mpi.analysis.bin_rows import figures_by_bin
 from gprof_mpi.analysis.rows import Row
@@ -27,7 +27,7 @@ from gprof_mpi.render.html.figures import (
 )
 from gprof_mpi.report.table import Table
 
-MAX_GPUS = 5
+MAX_GPUS, MAX_SPACES = 5, 8
 LINES = ("#e8963f", "#3b7cc0", "#58a86d", "#8d6cc4", "#7a8494")
 ALARM = "#c62828"
 PANELS = {  # column: title, size of its unit
@@ -56,10 +56,27 @@ def _seconds(run: Run) -> Floats:
 
 
 def _over_time(run: Run, traces: list[Row], height: int, **layout: Any) -> Figure:
+    """The margins are fixed, or each figure's labels would move its axis."""
     time = axis("seconds", range=[0, _seconds(run)[-1]], showgrid=False, ticks="outside")
-    margin = {"l": 84, "r": 110, "t": 8, "b": 8}
+    top = 48 if "xaxis2" in layout or "legend" in layout else 8
+    margin = {"l": 76, "r": 76, "t": top, "b": 48, "autoexpand": False}
     look = {"xaxis": time | layout.pop("xaxis", {}), "margin": margin, "showlegend": False}
-    return figure(traces, height, **(look | layout))
+    return figure(traces, height, meta="over time", **(look | layout))
+
+
+def _blanks(run: Run, start: float, end: float, before: str, after: str) -> dict[str, list[Row]]:
+    """Shades the time before `start` and after `end`, and says why a plot has nothing there."""
+    length, shapes, annotations = _seconds(run)[-1], list[Row](), list[Row]()
+    for left, right, why in ((0, start, before), (end, length, after)):
+        if right > left:
+            place = {"type": "rect", "x0": left, "x1": right, "yref": "paper", "y0": 0, "y1": 1}
+            shapes.append(place | {"fillcolor": "#8884", "line": {"width": 0}, "layer": "below"})
+        if right - left > length / 40:
+            place = {"x": (left + right) / 2, "yref": "paper", "y": 0.5, "showarrow": False}
+            annotations.append(
+                place | {"text": why, "textangle": -90 * (right - left < length / 4)}
+            )
+    return {"shapes": shapes, "annotations": annotations}
 
 
 def _step_ticks(done: Floats, seconds: Floats) -> Row:
@@ -101,13 +118,15 @@ def step_time(scope: Scope, findings: list[Finding]) -> Figure | None:
         | {"line": {"color": ALARM, "dash": "dot", "width": 1.5}}
         for x in (float(np.interp(f.step, done, reached)) for f in findings if f.step is not None)
     ]
+    blanks = _blanks(run, seconds[edges[0]], seconds[edges[-1]], "start-up", "after the steps")
     return _over_time(
         run,
         [trace, {"x": [], "y": [], "xaxis": "x2"}],  # an axis shows only if a trace uses it
         290,
         xaxis2=axis("step", range=[0, seconds[-1]], **on_top, **_step_ticks(done, reached)),
         yaxis=axis(f"{unit} for each step", range=[0, 1.1 * known_max(step_ns) / scale]),
-        shapes=marks,
+        shapes=marks + blanks["shapes"],
+        annotations=blanks["annotations"],
     )
 
 
@@ -132,12 +151,12 @@ def rank_by_time(run: Run) -> dict[str, Figure]:
             "zmin": 0,
             "zmax": max(known_max(percent), 100),
             "colorscale": HEAT,
-            "colorbar": {"ticksuffix": "%", "thickness": 14, "outlinewidth": 0},
+            "colorbar": {"ticksuffix": "%", "thickness": 14, "outlinewidth": 0, "xpad": 2},
             "hoverongaps": False,
             "ygap": 1 if len(groups) <= 32 else 0,
             "hovertemplate": f"%{{z}}%<br>{near}rank %{{y:,d}} at %{{x:.4g}} s<extra></extra>",
         }
-        height = 60 + min(max(20 * len(groups), 100), 400)
+        height = 70 + min(max(20 * len(groups), 100), 400)
         return _over_time(
             run, [trace], height, yaxis=rank_axis("rank", groups, autorange="reversed")
         )
@@ -166,9 +185,9 @@ def thread_states(run: Run) -> Figure | None:
         for key, (name, colour) in STATES.items()
     ]
     if np.nansum(figures["other_cpu_ns"]) > 0.01 * np.nansum(figures["cpu_ns"]):
-        traces.append(_by_bin(run, "other threads running", percent["other_cpu_ns"], "#0d2f5e"))
+        traces.append(_by_bin(run, "other threads running", percent["other_cpu_ns"], "#8d6cc4"))
     return _over_time(
-        run, traces, 240, yaxis=axis("% of a core", rangemode="tozero"), **LEGEND_ON_TOP
+        run, traces, 260, yaxis=axis("% of a core", rangemode="tozero"), **LEGEND_ON_TOP
     )
 
 
@@ -183,7 +202,7 @@ def io_rates(run: Run) -> Figure | None:
         for (name, values), colour in zip(rates.items(), LINES, strict=False)
     ]
     return _over_time(
-        run, traces, 200, yaxis=axis(f"{unit}/s", rangemode="tozero"), **LEGEND_ON_TOP
+        run, traces, 220, yaxis=axis(f"{unit}/s", rangemode="tozero"), **LEGEND_ON_TOP
     )
 
 
@@ -240,4 +259,51 @@ def health_panels(run: Run, gpus: Table) -> Figure | None:
         for panel, (title, _) in enumerate(PANELS.values())
     }
     below = {"anchor": f"y{len(PANELS)}"}
-    return _over_time(run, traces, 560, xaxis=below, **LEGEND_ON_TOP, **panels)
+    read, edges = [x for trace in traces for x in trace["x"]], _seconds(run)
+    first, last = np.searchsorted(edges, [min(read), max(read)])
+    blanks = _blanks(run, edges[first - 1], edges[last], "no reading yet", "no reading")
+    return _over_time(run, traces, 560, xaxis=below, **LEGEND_ON_TOP, **panels, **blanks)
+
+
+def _levels(run: Run, space: str) -> tuple[Floats, Floats]:
+    """Of one rank: seconds on the axis of the bins, and the bytes from then on. NaN once the space
+    was no longer watched."""
+    rows = run.read("memory_history", "space", "time_ns", "bytes")
+    is_here = [run.text(text) == space for text in rows["space"]]
+    start_ns = max(run.read("ranks", "start_ns")["start_ns"][0], 0)
+    time, level = (
+        (start_ns + rows["time_ns"][is_here]) / 1e9,
+        nan_if_unknown(rows["bytes"][is_here]),
+    )
+    if len(level) > 1 and np.isnan(level[-1]):
+        return np.append(time, time[-1]), np.append(level[:-1], [level[-2], np.nan])
+    end = max(_seconds(run)[-1], *time[-1:])
+    return np.concatenate([[0], time, [end]]), np.concatenate([[0], level, level[-1:]])
+
+
+def memory_history(run: Run, peaks: Table) -> Figure | None:
+    """Each memory space on the rank whose peak was the highest, and the peak of any process."""
+    spaces = [row for row in peaks.rows if "time_ns" in row and row["max_bytes"] > 0][:MAX_SPACES]
+    lines = {
+        f"{label(row['name'], 30)}, rank {row['max_rank']}": _levels(
+            run.select(row["max_rank"]), row["name"]
+        )
+        for row in spaces
+    }
+    if np.isfinite(resident := figures_by_bin(run)[rank_bins.RSS]).any():
+        so_far = np.fmax.accumulate(resident)
+        lines["largest process, peak so far"] = _seconds(run), np.append(so_far, so_far[-1])
+    if not lines:
+        return None
+    scale, unit = unit_of(max(known_max(level) for _, level in lines.values()), False)
+    look = {"mode": "lines", "line": {"shape": "hv"}}
+    look["hovertemplate"] = f"%{{y:.4g}} {unit} at %{{x:.4g}} s"
+    traces = [
+        {"x": time.tolist(), "y": _plain(level / scale), "name": name} | look
+        for name, (time, level) in lines.items()
+    ]
+    end = min(time[-1] for time, _ in lines.values())
+    blanks = _blanks(run, 0, end, "", "not all watched")
+    return _over_time(
+        run, traces, 300, yaxis=axis(unit, rangemode="tozero"), **LEGEND_ON_TOP, **blanks
+    )

@@ -19,11 +19,11 @@ def bins(scope: Scope) -> Table:
         Column("end_ns", "to", units.time, priority=5),
         Column("first_step", "at step", "{:,.0f}".format),
         Column("steps", "steps", units.count, priority=3),
-        Column("step_ns", "each", units.time),
+        Column("step_ns", "per step", units.time),
         *work_columns(figures, copied_priority=4, uvm_priority=2),
-        Column(rank_bins.RSS, "peak RSS", units.size, priority=1),
+        Column(rank_bins.RSS, "peak memory", units.size, priority=1),
         *host_columns(figures),
         Column("io_ns", None, units.time),
     ]
     legend = ["Time in MPI is the main thread's."] * threads.others_call_mpi(scope.run)
-    return Table("bins", "Bins", columns, bin_rows(scope, figures), legend=legend)
+    return Table("bins", "Bins of time", columns, bin_rows(scope, figures), legend=legend)

@@ -10,7 +10,7 @@ from gprof_mpi.analysis.host.samples import MIN_SAMPLES
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.model.kinds import traits_of
 from gprof_mpi.model.run import Run
-from gprof_mpi.report.table import ESTIMATE_MARK, Column
+from gprof_mpi.report.table import ESTIMATE_MARK, PARTIAL_MARK, Column
 
 NAME = Column("name", "")
 FUNCTION = Column("function", "", is_function=True)
@@ -39,10 +39,26 @@ def sampled_column(
     return Column(key, heading, number, priority, show=show)
 
 
+def share_of_run(key: str, wall_ns: float, is_sampled: bool = False) -> Column:
+    """For a table whose rows have no share: it is only shown, as JSON and CSV have the times."""
+
+    def show(row: Row) -> str:
+        time_ns = row.get(key) or 0
+        if not 0 < time_ns <= wall_ns or (is_sampled and row["samples"] < MIN_SAMPLES):
+            return ""
+        mark = ESTIMATE_MARK * is_sampled + PARTIAL_MARK * bool(row.get("partial"))
+        return mark + units.share(time_ns / wall_ns)
+
+    return Column(key, "of run", units.share, priority=1, show=show, is_only_shown=True)
+
+
+def name_and_site(row: Row) -> str:
+    return f"{row['name']} in {row['numbered_site']}" if row.get("numbered_site") else row["name"]
+
+
 def _marked_name(row: Row) -> str:
     mark = "[GPU] " if traits_of(row["kind"]).on_gpu else "[section] " * (row["kind"] == "section")
-    site = f" {row['numbered_site']}" if row.get("numbered_site") else ""
-    return f"{mark}{row['name']}{site}"
+    return mark + name_and_site(row)
 
 
 MARKED_NAME = Column("name", "", show=_marked_name)
@@ -65,7 +81,7 @@ def spread_columns(run: Run, unit: str = "ns") -> list[Column]:
     return [
         Column(f"mean_{unit}", "mean" if is_many else lone_heading, number, can_be_partial=True),
         Column(f"max_{unit}", "max" if is_many else None, number, can_be_partial=True),
-        Column("imbalance", "imbal" if is_many else None, units.factor, priority=2),
+        Column("imbalance", "max/mean" if is_many else None, units.factor, priority=6),
         Column("max_rank", "on rank" if is_many else None, units.whole, priority=1),
         ranks_column(run),
     ]
@@ -84,10 +100,10 @@ def host_columns(figures: dict[str, Floats]) -> list[Column]:
         return Column(key, heading if (figures[key] > 0).any() else None, number, priority)
 
     return [
-        column("cpu_ns", "running", units.time, 4),
+        column("cpu_ns", "running", units.time, 5),
         column("runnable_ns", "no core", units.time, 4),
-        column("blocked_ns", "blocked", units.time, 4),
-        column("other_cpu_ns", "others ran", units.time, 6),
+        column("blocked_ns", "blocked", units.time, 5),
+        column("other_cpu_ns", "other threads", units.time, 6),
         column("read_bytes", "read", units.size, 6),
         column("written_bytes", "written", units.size, 6),
         Column("read_calls"),

@@ -10,7 +10,7 @@ import numpy as np
 
 from gprof_mpi._util import units
 from gprof_mpi._util.abbreviate import with_class
-from gprof_mpi._util.arrays import Numbers
+from gprof_mpi._util.arrays import Numbers, ratio
 from gprof_mpi.analysis.host import branches, functions
 from gprof_mpi.analysis.host.last_stacks import stack_groups
 from gprof_mpi.analysis.host.samples import MIN_SAMPLES, sample_totals
@@ -23,7 +23,14 @@ from gprof_mpi.model.run import Run
 from gprof_mpi.model.source_text import SourceText
 from gprof_mpi.model.stacks import file_name
 from gprof_mpi.report.table import ESTIMATE_MARK, Column, Table
-from gprof_mpi.report.tables.columns import FUNCTION, SAMPLES, SOURCE_TEXT, sampled_column
+from gprof_mpi.report.tables.columns import (
+    FUNCTION,
+    SAMPLES,
+    SOURCE_TEXT,
+    name_and_site,
+    sampled_column,
+    share_of_run,
+)
 
 MAX_ROWS = 2_000_000
 """Of the table with a row for each rank, which takes about a kilobyte a row."""
@@ -32,7 +39,14 @@ CALLERS_WIDTH = 46
 FUNCTIONS_OUTSIDE, FUNCTIONS_IN_REGION = 10, 4
 MIN_OPENED_SHARE, MIN_FUNCTION_SHARE = 0.05, 0.01
 """Of the wall time: a node's own time that the tree opens, and a function that it then shows."""
-SELF_LEGEND = "self is computing and I/O, with its calls of libc and such libraries."
+SELF_LEGEND = "self is a function's own work, with its calls of system libraries."
+FUNCTION_HINTS = [
+    f"{ESTIMATE_MARK} marks an estimate, and ? a figure that is unknown or has too few samples.",
+    "of work is a function's share of all computing and I/O, without waiting.",
+    "total is a function's time with all that it called.",
+]
+MEAN_HINT = "A function's times are those of the average rank, but for max."
+UNNAMED_HINT = "A name such as app+0x4a2f is an address in a file that has no names left."
 TREE_LEGEND = f"{ESTIMATE_MARK} marks sampled functions. They are part of the self time above them."
 ACTIVITY_MARKS = {
     "communication": "[network] ",
@@ -41,18 +55,25 @@ ACTIVITY_MARKS = {
     "io": "[I/O] ",
     "idle": "[idle] ",
 }
+LIBRARY_VERSION = re.compile(r"(?<=\.so)[.\d]+$")
+UNNAMED = re.compile(r"\+0x[0-9a-f]+$")
 DESCRIPTION = [Column(key) for key in ("line", "first_line", "module", "code")]
 
 
 def _place(row: Row) -> str:
     if not row["file"]:
-        return file_name(row.get("module") or "")
+        module = file_name(row.get("module") or "")
+        return (
+            ""
+            if str(row.get("function")).startswith(f"{module}+")
+            else LIBRARY_VERSION.sub("", module)
+        )
     return file_name(row["file"]) + (f":{row['line']}" if row["line"] else "")
 
 
-PLACE = Column("file", "at", priority=2, show=_place)
+PLACE = Column("file", "in file", priority=2, show=_place)
 CALLEE = Column("callee", "mostly in", priority=1)
-TOTAL = sampled_column("total_ns", "total", priority=4, count="total_samples")
+TOTAL = sampled_column("total_ns", "total", priority=5, count="total_samples")
 
 
 def _named(rows: list[Row]) -> list[Row]:
@@ -65,23 +86,25 @@ def top_functions(scope: Scope) -> Table:
     samples = sample_totals(run).samples
     work = samples[samples.are_work(run)]
     has_threads = work.time_ns[~work.is_main_thread].sum() > 0.05 * work.time_ns.sum()
+    rows = _named(functions.function_rows(run))
     columns = [
         FUNCTION,
         sampled_column("share", "of work", units.share, priority=3),
         sampled_column("self_ns", "self"),
-        sampled_column("max_ns", "max" if is_many else None, priority=5),
-        Column("max_rank", "on rank" if is_many else None, units.whole, priority=6),
+        sampled_column("max_ns", "max" if is_many else None, priority=4),
+        Column("max_rank", "on rank" if is_many else None, units.whole, priority=4),
         TOTAL,
         *(Column(key, None, units.time) for key in ("io_ns", "wait_ns")),
         SAMPLES,
         Column("total_samples"),
         CALLEE,
-        PLACE,
+        PLACE if any(row["file"] for row in rows[:5]) else replace(PLACE, priority=5),
         *DESCRIPTION,
     ]
     legend = [SELF_LEGEND] + ["Times are summed over a rank's threads."] * bool(has_threads)
-    rows = _named(functions.function_rows(run))
-    return Table("top-functions", "Functions (sampled)", columns, rows, legend=legend)
+    has_unnamed = any(UNNAMED.search(row["function"]) for row in rows[:5])
+    hints = FUNCTION_HINTS + [MEAN_HINT] * is_many + [UNNAMED_HINT] * has_unnamed
+    return Table("top-functions", "Functions (sampled)", columns, rows, legend=legend, hints=hints)
 
 
 def _heaviest(parts: list[dict[str, Numbers]], top: int) -> dict[str, Numbers]:
@@ -116,6 +139,7 @@ def by_rank(scope: Scope, pattern: re.Pattern[str] | None = None, top: int = 0) 
         FUNCTION,
         Column("rank", "rank", units.whole),
         sampled_column("self_ns", "self"),
+        share_of_run("self_ns", scope.wall_ns, is_sampled=True),
         replace(TOTAL, priority=0),
         Column("io_ns", None, units.time),
         Column("wait_ns", None, units.time),
@@ -147,7 +171,7 @@ def source_lines(scope: Scope) -> Table:
 
 def _callers_text(row: Row) -> str:
     if not row["depth"]:
-        return f"{row['name']} {row['numbered_site']}".rstrip()
+        return name_and_site(row)
     text, *outer = (f"from {with_class(name)}" for name in row["functions"])
     while outer and len(text + outer[0]) < CALLERS_WIDTH:
         text += f" {outer.pop(0)}"
@@ -159,14 +183,18 @@ def _estimate(key: str, number: Callable[[float], str]) -> Callable[[Row], str]:
 
 
 def callers(scope: Scope) -> Table:
+    of_run = _estimate("time_ns", lambda ns: units.share(min(ratio(ns, scope.wall_ns), 1)))
     columns = [
         Column("name", "", show=_callers_text, is_function=True),
         *map(Column, ("depth", "call", "site", "path")),
-        Column("share", "of site", units.share, show=_estimate("share", units.share)),
+        Column("share", "of call", units.share, show=_estimate("share", units.share)),
         Column("time_ns", "time", units.time, show=_estimate("time_ns", units.time)),
+        Column("time_ns", "of run", units.share, show=of_run, is_only_shown=True),
         SAMPLES,
     ]
-    legend = [f"A site's time is measured. {ESTIMATE_MARK} marks a caller's part, from samples."]
+    legend = [
+        f"An MPI call's time is measured. {ESTIMATE_MARK} marks a caller's part, from samples."
+    ]
     rows = branches.caller_rows(scope.run)
     return Table("callers", "Callers of MPI", columns, rows, legend=legend)
 
@@ -193,7 +221,7 @@ def last_stacks(scope: Scope) -> Table:
             show=lambda row: "main" if row["is_main_thread"] else units.count(row["threads"]),
         ),
         Column("ranks", "ranks", units.count, priority=1),
-        Column("which", "which"),
+        Column("which", "which ranks"),
     ]
     return Table("last-stacks", "Last sampled stacks", columns, rows)
 

@@ -13,7 +13,19 @@ from gprof_mpi.analysis.rows import Row
 from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.model.run import Run
 from gprof_mpi.report.table import ESTIMATE_MARK, Column, Table
-from gprof_mpi.report.tables.columns import FUNCTION, SAMPLES, ranks_column, sampled_column
+from gprof_mpi.report.tables.columns import (
+    FUNCTION,
+    SAMPLES,
+    ranks_column,
+    sampled_column,
+    share_of_run,
+)
+
+STATE_HINTS = [
+    "no core is time spent ready to run while something else had the core.",
+    "blocked is time spent asleep.",
+    "spinning is running while waiting for other threads.",
+]
 
 
 def _open_mp_legend(run: Run) -> list[str]:
@@ -48,7 +60,7 @@ def threads(scope: Scope) -> Table:
             "cpus", "CPUs", show=lambda row: (row["cpus"] or "") + " ..." * int(row["cpus_differ"])
         ),
         Column("alive_ns", "alive", units.time, priority=5),
-        Column("share", "share", units.share, priority=2),
+        Column("share", "of CPU", units.share, priority=2),
         Column("cpu_ns", "running", units.time),
         Column("runnable_ns", "no core", units.time),
         Column("blocked_ns", "blocked", units.time),
@@ -59,13 +71,16 @@ def threads(scope: Scope) -> Table:
         row["cpus_differ"] for row in rows
     )
     title = "Threads" + ", mean of a rank" * (len(run.ranks) > 1)
-    return Table("threads", title, columns, rows, legend=legend + _open_mp_legend(run))
+    return Table(
+        "threads", title, columns, rows, legend=legend + _open_mp_legend(run), hints=STATE_HINTS
+    )
 
 
-def _by_function(key: str, title: str, rows: list[Row], *more: Column) -> Table:
+def _by_function(scope: Scope, key: str, title: str, rows: list[Row], *more: Column) -> Table:
     columns = [
         FUNCTION,
         sampled_column("time_ns", "time"),
+        share_of_run("time_ns", scope.wall_ns, is_sampled=True),
         *more,
         SAMPLES,
         Column("callee", "mostly in"),
@@ -77,14 +92,14 @@ def _by_function(key: str, title: str, rows: list[Row], *more: Column) -> Table:
 def io(scope: Scope) -> Table:
     samples = sample_totals(scope.run).samples
     rows = functions.wait_rows(scope.run, samples[samples.doing(scope.run, "io")])
-    return _by_function("io", "I/O (sampled)", rows, sampled_column("blocked_ns", "blocked"))
+    return _by_function(scope, "io", "I/O (sampled)", rows, sampled_column("blocked_ns", "blocked"))
 
 
 def idle(scope: Scope) -> Table:
     samples = sample_totals(scope.run).samples
     is_idle = samples.doing(scope.run, "idle") & samples.is_main_thread
     rows = functions.wait_rows(scope.run, samples[is_idle])
-    return _by_function("idle", "Idle main thread (sampled)", rows)
+    return _by_function(scope, "idle", "Idle main thread (sampled)", rows)
 
 
 def _folder_last(row: Row) -> str:
@@ -98,6 +113,7 @@ def busiest_files(scope: Scope) -> Table:
     columns = [
         Column("name", "", show=_folder_last),
         sampled_column("time_ns", "time"),
+        share_of_run("time_ns", scope.wall_ns, is_sampled=True),
         sampled_column("read_ns", "reading", priority=2),
         sampled_column("write_ns", "writing", priority=2),
         sampled_column("max_ns", "max" if is_many else None, priority=5),

@@ -8,11 +8,13 @@ from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.report.table import Column, Table
 from gprof_mpi.report.tables.columns import spread_columns
 
+RSS_HINT = "process (RSS) is all the main memory that a rank held."
+
 
 def peaks(scope: Scope) -> Table:
     during = Column("during", "reached in", priority=2)
     columns = [Column("name", ""), *spread_columns(scope.run, "bytes"), Column("time_ns"), during]
-    return Table("memory", "Memory peaks", columns, peak_rows(scope.run))
+    return Table("memory", "Memory peaks", columns, peak_rows(scope.run), hints=[RSS_HINT])
 
 
 def at_peak(scope: Scope) -> Table:
@@ -24,4 +26,4 @@ def at_peak(scope: Scope) -> Table:
         Column("bytes", "size", units.size),
         Column("origin", "allocated in", priority=3),
     ]
-    return Table("at-peak", "Alive at the peak", columns, at_peak_rows(scope.run))
+    return Table("at-peak", "Allocated at the peak", columns, at_peak_rows(scope.run))

@@ -4,7 +4,6 @@ than the totals."""
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 from gprof_mpi._util import units
 from gprof_mpi.analysis import threads
@@ -20,12 +19,20 @@ from gprof_mpi.report.tables.columns import (
     MARKED_NAME,
     NAME,
     host_columns,
+    share_of_run,
     spread_columns,
     work_columns,
 )
 
 EACH = Column("each_ns", "each", units.time, priority=3)
 WAIT_LEGEND = "~wait is a high estimate: all time beyond the fastest call of that size."
+SPREAD_HINTS = ["mean is over the ranks, max is the slowest rank's, and calls are of all ranks."]
+TREE_HINTS = [
+    "(outside any region) is the program's own code, less MPI and any marked regions.",
+    "self is a row's time less that of the calls in it.",
+    "GPU is the GPU's time in all that the row launched.",
+]
+COPY_HINT = "htod is a copy from the host to the GPU, and dtoh one back."
 
 
 def _thread_legend(scope: Scope, has_outside: bool = False) -> list[str]:
@@ -42,7 +49,7 @@ def _other_threads_column() -> Column:
         time_ns = row.get("other_threads_ns") or 0
         return units.time(time_ns) if time_ns > 0 else ""
 
-    return Column("other_threads_ns", "off main", units.time, priority=1, show=show)
+    return Column("other_threads_ns", "other threads", units.time, priority=1, show=show)
 
 
 def _bounded_max(row: Row) -> str:
@@ -56,7 +63,7 @@ def _time_columns(scope: Scope, self_time: bool = False) -> list[Column]:
     if scope.window:
         bound = Column("max_ns", greatest.heading, units.time, show=_bounded_max)
         slowest = [] if self_time else [bound, Column("max_at_most"), max_rank]
-    share = Column("share", "share", units.share, priority=5, can_be_partial=True)
+    share = Column("share", "of run", units.share, priority=1, can_be_partial=True)
     columns = [CALLS, Column("timed"), Column("partial"), share, mean, *slowest, ranks]
     return columns if scope.window or self_time else [*columns, _other_threads_column()]
 
@@ -74,12 +81,13 @@ def tree(scope: Scope) -> Table:
         MARKED_NAME,
         *map(Column, ("kind", "site", "path", "depth", "node", "parent")),
         *_time_columns(scope),
-        Column("self_ns", "self", units.time, priority=3, can_be_partial=True),
+        Column("self_ns", "self", units.time, priority=5, can_be_partial=True),
         Column("gpu_ns", "GPU", units.time, show=gpu_text),
         Column("gpu_partial"),
     ]
     legend = _thread_legend(scope, has_outside=True)
-    return Table("tree", "Call tree", columns, scope.times.tree_rows(), legend=legend)
+    hints = SPREAD_HINTS * (len(scope.run.ranks) > 1) + TREE_HINTS
+    return Table("tree", "Call tree", columns, scope.times.tree_rows(), legend=legend, hints=hints)
 
 
 def bottom_up(scope: Scope) -> Table:
@@ -101,7 +109,8 @@ def kernels(scope: Scope) -> Table:
     on_gpu = {bool(scope.run.labels.on_gpu[row["label"]]) for row in rows}
     if not scope.window and len(on_gpu) < 2:  # the title says where they ran, so no row is marked
         title, name = "GPU time" if True in on_gpu else "Kernels, host time", NAME
-    return Table("kernels", title, [name, KIND, *_time_columns(scope), EACH], rows)
+    hints = [COPY_HINT] * any(row["kind"] == "gpu_copy" for row in rows)
+    return Table("kernels", title, [name, KIND, *_time_columns(scope), EACH], rows, hints=hints)
 
 
 def _bytes_column(key: str, heading: str, priority: int) -> Column:
@@ -112,9 +121,7 @@ def _bytes_column(key: str, heading: str, priority: int) -> Column:
 
 
 def mpi(scope: Scope) -> Table:
-    # The site gets its room from the columns that say least about an MPI call.
-    priorities = {"imbalance": 5, "max_rank": 4, "calls": 2}
-    times = [replace(c, priority=priorities.get(c.key, c.priority)) for c in _time_columns(scope)]
+    times = _time_columns(scope)
     rows, legend = scope.times.mpi_rows(), _thread_legend(scope)
     if scope.window:
         columns = [NAME, KIND, *times]
@@ -133,8 +140,10 @@ def mpi(scope: Scope) -> Table:
             *map(Column, ("wait_estimated", "bytes_at_most")),
         ]
     columns += [
-        Column("sites", "sites" if any(row["sites"] > 1 for row in rows) else None, units.count, 7),
-        Column("site", "mostly from", show=lambda row: row.get("numbered_site", "")),
+        Column(
+            "sites", "call sites" if any(row["sites"] > 1 for row in rows) else None, units.count, 7
+        ),
+        Column("site", "mostly called from", show=lambda row: row.get("numbered_site", "")),
     ]
     return Table("mpi", "MPI", columns, rows, legend=legend)
 
@@ -143,14 +152,15 @@ def ranks(scope: Scope) -> Table:
     columns = [
         NAME,
         Column("rank", "rank", units.whole),
-        Column("wall_ns", "wall", units.time, priority=5 if scope.window else 0),
+        Column("wall_ns", "run time", units.time, priority=5 if scope.window else 0),
         Column("outside_mpi_ns", "outside MPI", units.time),
+        share_of_run("outside_mpi_ns", scope.wall_ns),
     ]
     if scope.window:
         columns += [
             *work_columns(scope.window.times.by_rank, copied_priority=2, uvm_priority=1),
             Column("preemptions", "preempted", units.count, priority=3),
-            Column("rss_so_far_bytes", "peak RSS so far", units.size, priority=4),
+            Column("rss_so_far_bytes", "peak memory so far", units.size, priority=4),
         ]
     else:
         columns += [
@@ -159,10 +169,10 @@ def ranks(scope: Scope) -> Table:
                 "gpu_ns", "GPU" if scope.run.uses_gpu else None, units.time, can_be_partial=True
             ),
             Column("partial"),
-            Column("rss_peak_bytes", "peak RSS", units.size, priority=1),
+            Column("rss_peak_bytes", "peak memory", units.size, priority=1),
         ]
     has_others = threads.others_call_mpi(scope.run)
-    columns.append(Column("mpi_other_ns", "MPI off main" if has_others else None, units.time))
+    columns.append(Column("mpi_other_ns", "MPI, other threads" if has_others else None, units.time))
     legend = ["Time outside MPI and in MPI is the main thread's."] * has_others
     run, rows = scope.run, scope.times.rank_rows()
     if scope.window:
