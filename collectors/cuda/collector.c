@@ -9,6 +9,7 @@
 #include "src/config/tool_injection.h"
 #include "src/device/host_calls.h"
 #include "src/device/status.h"
+#include "src/device/thread_calls.h"
 #include "src/device/tracing.h"
 #include "src/journal/warnings.h"
 #include "src/record/mode.h"
@@ -142,7 +143,7 @@ const struct gpm_collector gpm_cupti_collector = {
     .name = "cupti",
     .provides = GPM_PROVIDES_GPU_TIME | GPM_PROVIDES_GPU_MEMORY | GPM_PROVIDES_COPIES,
     .status = &gpm_gpu_status,
-    .thread_slot = &gpm_host_call_slot,
+    .thread_slot = &gpm_thread_calls_slot,
     .load = load,
     .module_mapped = gpm_cupti_watch_clients,
     .start = start,

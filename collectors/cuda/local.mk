@@ -14,7 +14,8 @@ cupti_la_SOURCES = \
 	collectors/cuda/cupti/activity_buffers.c collectors/cuda/cupti/allocations.c \
 	collectors/cuda/cupti/backend.c collectors/cuda/cupti/backend.h \
 	collectors/cuda/cupti/callbacks.c collectors/cuda/cupti/captures.c \
-	collectors/cuda/cupti/device_code.c \
+	collectors/cuda/cupti/copies.c collectors/cuda/cupti/device_code.c \
+	collectors/cuda/cupti/events.c \
 	collectors/cuda/cupti/driver_calls.c collectors/cuda/cupti/driver_calls.h \
 	collectors/cuda/cupti/record_layouts.h collectors/cuda/cupti/records.c \
 	collectors/cuda/cupti/versions.h collectors/cuda/cupti/virtual_memory.c \

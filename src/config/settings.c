@@ -131,9 +131,6 @@ static void check_probes(void (*warn)(const char *format, ...))
              "are off; make a run for each");
         *gpm_settings.counters = '\0';
         gpm_settings.pc_sampling = false;
-    } else if (gpm_settings.budget > 0 && (*gpm_settings.counters || gpm_settings.pc_sampling)) {
-        warn("GPROF_MPI_BUDGET has no effect with GPROF_MPI_COUNTERS or GPROF_MPI_PC_SAMPLING");
-        gpm_settings.budget = 0;
     }
 }
 

@@ -35,11 +35,10 @@
       "none. Default: 80, except on old kernels and under a debugger.") \
     S(GPU, gpu, flag, true, \
       "Trace the GPU through CUPTI. On by default; it gives way to the program's own profiler.") \
-    S(BUDGET, budget, percent, 0, \
-      "The share of the run that timing GPU kernels may cost, such as 1%. Past it, they are " \
-      "timed in random stretches and their totals are estimated. All are counted, which costs " \
-      "more than timing them and is not in this share. " \
-      "Default: 0, which times all.") \
+    S(BUDGET, budget, percent, 1, \
+      "The share of the run that profiling may cost. Past it, a random sample of GPU work and of " \
+      "MPI polls is timed, and their totals are estimates; counts and bytes stay exact. " \
+      "Default: 1%. 0 times everything.") \
     S(COUNTERS, counters, metrics, "", \
       "Read hardware counters in a few launches of each GPU kernel, which are then not timed: 1 " \
       "for the default metrics, or a list such as default,sm__inst_executed.sum.") \

@@ -8,8 +8,8 @@
 #include "src/device/migration_causes.h"
 #include "src/device/migrations.h"
 #include "src/device/pending_launches.h"
+#include "src/device/timed_launches.h"
 #include "src/device/trace_budget.h"
-#include "src/format/launch_estimate.h"
 #include "src/format/limits.h"
 #include "src/journal/rank_row.h"
 #include "src/journal/shared_rows.h"
@@ -22,7 +22,7 @@ static struct gpm_interval_union active_intervals;
 /* A cache of gpm_node_shared. That function's lock shares cache lines with data that launching
  * threads read, so taking it for each record would slow the launches (false sharing). */
 static struct gpm_map timing_nodes = GPM_MAP_OF(struct gpm_node *);
-static struct gpm_map launch_samples = GPM_MAP_OF(gpm_ref); /* by node */
+static double recorded_ns; /* the sum of those intervals */
 static struct device {
     gpm_ref name;
     struct gpm_devices_row row;
@@ -115,8 +115,8 @@ static void count_launch_shape(const struct gpm_gpu_operation *operation, struct
     node->cached_row = gpm_journal_ref(row);
 }
 
-static struct gpm_allocation_id copy_endpoint(struct gpm_allocation_id allocation,
-                                              const char *space)
+struct gpm_allocation_id gpm_activity_copy_end(struct gpm_allocation_id allocation,
+                                               const char *space)
 {
     if (!allocation.label)
         allocation.label = gpm_text("");
@@ -141,10 +141,10 @@ static int64_t piece_count(const struct gpm_gpu_operation *operation)
 static void count_copy(const struct gpm_gpu_operation *operation,
                        const struct gpm_pending_launch *launch, gpm_ref node, int64_t time)
 {
-    struct gpm_copies_row *row = launch->deep_copy;
+    struct gpm_copies_row *row = launch->is_kernel ? NULL : launch->deep_copy;
     if (!row) {
-        row = gpm_copies_row(node, copy_endpoint(launch->from, operation->from_space),
-                             copy_endpoint(launch->to, operation->to_space));
+        row = gpm_copies_row(node, gpm_activity_copy_end(launch->from, operation->from_space),
+                             gpm_activity_copy_end(launch->to, operation->to_space));
         if (!row)
             return;
         GPM_ADD(row->count, piece_count(operation));
@@ -168,22 +168,16 @@ static void add_to_timeline(const struct gpm_gpu_operation *operation,
         .device = (uint16_t)operation->device});
 }
 
-static void add_to_launch_sample(const struct gpm_pending_launch *launch,
-                                 const struct gpm_node *node, int64_t time)
+static void add_to_class(const struct gpm_gpu_operation *operation,
+                         const struct gpm_pending_launch *launch, int64_t time)
 {
-    if (launch->is_kernel) {
-        struct gpm_node *launched = gpm_journal_at(launch->node);
-        GPM_STORE(launched->is_long, gpm_trace_budget_can_always_time(node->total / node->timed));
-    }
-    struct gpm_launch_sample empty = {.node = gpm_journal_ref(node)};
-    gpm_ref *sample = gpm_map_put(&launch_samples, empty.node, 0);
-    if (sample && !*sample)
-        *sample = gpm_journal_append(GPM_RECORD_LAUNCH_SAMPLE, &empty, sizeof empty, NULL, 0);
-    double skip_probability = launch->decision.is_skipped ? 0 : launch->decision.skip_probability;
-    /* The weight is the number of skipped stretches that this timed stretch stands for. */
-    if (sample && *sample && skip_probability > 0)
-        gpm_launch_sample_add(gpm_journal_at(*sample), launch->decision.stretch,
-                              skip_probability / (GPM_PROBABILITY_ONE - skip_probability), time);
+    struct gpm_launch_class *class = gpm_journal_at(launch->class);
+    gpm_launch_sample_add_recorded(&class->sample, (double)time);
+    gpm_launch_class_learn(class, (double)time);
+    struct gpm_timed_launch *timed =
+        launch->event_pair ? gpm_event_pair_numbered(launch->event_pair) : NULL;
+    if (timed && GPM_LOAD(timed->correlation_id) == operation->correlation_id)
+        GPM_STORE(timed->recorded_ns, (uint64_t)GPM_MAX(time, 1));
 }
 
 static void count_operation(const struct gpm_gpu_operation *operation,
@@ -197,8 +191,15 @@ static void count_operation(const struct gpm_gpu_operation *operation,
         gpm_bins_add(node, GPM_MAX(end - time, 0), end, (struct gpm_sums){pieces, pieces, time});
         for (int64_t piece = 0; piece < pieces; piece++) /* they share the time evenly */
             gpm_node_add_time(node, (time + piece) / pieces);
-        if (is_of_kind(operation, GPM_GPU_KERNEL) && gpm_trace_budget_is_set())
-            add_to_launch_sample(launch, node, time);
+        bool is_the_launch = launch->is_kernel == is_of_kind(operation, GPM_GPU_KERNEL);
+        if (launch->class && is_the_launch)
+            add_to_class(operation, launch, time);
+        if (launch->is_kernel && launch->cookie && is_the_launch)
+            gpm_launch_tell_listener(
+                launch->cookie,
+                (struct gpm_interval){gpm_clock_map_ticks(operation->start), end_ticks(operation)},
+                true);
+        recorded_ns += (double)time;
         gpm_interval_union_add(&active_intervals,
                                (struct gpm_interval){operation->start, operation->end});
         gpm_idle_add_work(&(struct gpm_gpu_work){.start = gpm_clock_map_ticks(operation->start),
@@ -238,6 +239,8 @@ void gpm_activity_add(const struct gpm_gpu_operation *operation)
     bool is_known = find_launch(operation, &launch);
     if (!is_known && gpm_pending_is_closed())
         return;
+    if (!is_known && !operation->graph && gpm_trace_budget_sampled_from())
+        return; /* it was counted at its launch, just before the records went off */
     if (!is_known && is_kernel && !operation->graph && gpm_pending_has_discarded())
         return; /* the kernel may have been counted at its launch */
     /* A probe gives the GPU work of its own. */
@@ -258,10 +261,24 @@ void gpm_activity_add(const struct gpm_gpu_operation *operation)
     gpm_activity_use_device(operation->device);
 }
 
+/* Work on several streams is taken to overlap as much as it did while it had records. */
+static void publish_sampled_time(struct gpm_ranks_row *rank)
+{
+    uint64_t from = gpm_trace_budget_sampled_from();
+    if (!from)
+        return;
+    double tick_ns = gpm_clock_ns_per_tick();
+    double busy_share = recorded_ns ? (double)rank->gpu_ns / recorded_ns : 1;
+    rank->sampled_from_ns = (int64_t)((double)(from - gpm_clock_start_ticks()) * tick_ns);
+    rank->gpu_untimed_ns = (int64_t)GPM_MIN(busy_share * gpm_launch_classes_total_ns(),
+                                            (double)(gpm_clock_ticks() - from) * tick_ns);
+}
+
 void gpm_activity_publish(void)
 {
     struct gpm_ranks_row *rank = gpm_rank_row();
     rank->gpu_ns = (int64_t)gpm_interval_union_length(&active_intervals);
+    publish_sampled_time(rank);
     gpm_ref name = gpm_activity_device_name(first_device);
     if (name) {
         rank->gpu = name;

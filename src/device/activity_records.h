@@ -10,6 +10,11 @@
  * communication. Needs no lock. */
 uint32_t gpm_activity_kernel_tag(const char *name);
 
+/* One end of a copy, as a row of /copies has it. `space` is for an end in no known allocation, and
+ * may be NULL. Needs no lock. */
+struct gpm_allocation_id gpm_activity_copy_end(struct gpm_allocation_id allocation,
+                                               const char *space);
+
 void gpm_activity_add(const struct gpm_gpu_operation *operation);
 void gpm_activity_add_device(const struct gpm_devices_row *device, const char *description,
                              uint64_t memory_bytes);

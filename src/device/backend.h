@@ -7,20 +7,34 @@
 
 #define GPM_BACKEND_ENTRY "gpm_backend_attach"
 
+/* A stream has a key, which is neither of these. */
+enum { GPM_NO_STREAM, GPM_ALL_STREAMS };
+
 /* A driver call that gives the GPU work. */
 struct gpm_gpu_request {
     uint32_t correlation_id;
     const char *kernel; /* its name, if the call is sure to launch exactly one */
     uint64_t from, to;  /* addresses of a copy, where known */
     bool is_copy, runs_kernels;
-    /* Set only for the launch of a graph that may have a loop or branch. */
-    uint32_t graph;
-    uint64_t stream; /* any key but 0 */
-    void *context;   /* set only with `runs_kernels` */
+    bool can_be_counted;   /* the call alone tells what the GPU will do */
+    uint32_t graph;        /* set only for a graph that may have a loop or branch */
+    uint64_t stream;       /* its key */
+    void *context, *queue; /* the driver's handles of the context and the stream */
+    const void *call;      /* for describe_copy */
+    uint64_t threads;      /* set only with `kernel` */
     /* Set only with `kernel`, and only if a probe is loaded. */
     uint32_t device;
     uint64_t shape; /* a hash of the grid, the block and the context */
-    double threads;
+};
+
+/* A copy or memset as its record would describe it. */
+struct gpm_gpu_copy {
+    uint32_t tag;
+    const char *name;
+    uint64_t bytes;
+    const char *from_space, *to_space;
+    bool blocks; /* the call does more than put the work in a queue */
+    bool drains; /* it returns only when its stream's work has ended */
 };
 
 /* A kernel, copy or memset that the GPU has done. Times are on CUPTI's clock. */
@@ -57,14 +71,17 @@ struct gpm_device_events {
 
     /* `calls` and `memory` run on the application's threads, inside a driver call. */
     struct {
-        /* If the result is not 0, `launched` must follow, and takes it. */
+        /* If the result is not 0, `launched` must follow, and takes it. Unless the request runs
+         * kernels, it fits 32 bits. */
         uint64_t (*request)(const struct gpm_gpu_request *request);
         void (*launched)(uint64_t requested, void *context, bool has_run);
         void (*launch_failed)(uint32_t correlation_id); /* or it was captured, and ran nothing */
         void (*use_device)(uint32_t device); /* at least before the first request to it */
-        /* Around a call that can block. `leave` takes what `enter` returned. */
-        uint64_t (*enter)(const char *function, uint32_t tag);
-        void (*leave)(uint64_t entered);
+        /* Around a call that can block. `leave` takes what `enter` returned. `stream` is one whose
+         * work has surely ended when the call returns. */
+        uint32_t (*enter)(const char *function, uint32_t tag, uint64_t stream);
+        void (*leave)(uint32_t entered);
+        void (*release_context)(void); /* a call begins that may destroy one */
         /* The work of a stream, or with 0 of all, has ended. Only needed for request.graph. */
         void (*waited)(uint64_t stream);
         void (*expect_device_launches)(void); /* loaded code can launch work that gets no record */
@@ -106,11 +123,27 @@ struct gpm_device_events {
     } probe;
 };
 
+enum gpm_events_state { GPM_EVENTS_READ, GPM_EVENTS_PENDING, GPM_EVENTS_FAILED };
+
+/* The driver's events. None of these waits for the GPU or upsets a capture. */
+struct gpm_event_functions {
+    bool (*open)(void); /* whether the rest, and describe_copy, can be used */
+    bool (*can_record)(void *queue);
+    void *(*create)(void); /* in the thread's context; NULL if it fails */
+    bool (*record)(void *event, void *queue);
+    enum gpm_events_state (*read)(void *start, void *end, double *ns);
+    void (*destroy)(void *event);
+};
+
 /* What the accounting calls. */
 struct gpm_backend {
     void (*flush)(void);      /* delivers the records of the work that has ended */
     void (*flush_last)(void); /* delivers all records, and ends unified-memory tracing */
     bool (*switch_kernel_records)(bool on);
+    bool (*switch_records)(bool on); /* of kernels, copies and memsets */
+    struct gpm_event_functions events;
+    /* During a request that can be counted. False if the GPU will do nothing. */
+    bool (*describe_copy)(const void *call, struct gpm_gpu_copy *copy);
     bool (*is_capturing)(void); /* whether a graph is being captured, on any thread */
     bool (*has_managed_memory)(void);
     bool (*is_own_call)(void); /* whether this thread is in a call of the backend's to CUPTI */

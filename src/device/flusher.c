@@ -5,38 +5,35 @@
 #include "src/device/pending_launches.h"
 
 static const struct gpm_backend *backend;
-static void (*each_second)(void);
+static struct gpm_flusher_jobs jobs;
 static struct gpm_worker worker = {.lock = PTHREAD_MUTEX_INITIALIZER};
 static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t switch_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_paused, is_stopped;
 
-/* Unified-memory records are fetched more often, so that the node history still covers their
+/* Unified-memory records are fetched at each tick, so that the node history still covers their
  * time. */
-static int64_t period_ns(void)
-{
-    return backend->has_managed_memory() ? GPM_SECOND / 10 : GPM_SECOND;
-}
-
 static void flush_periodically(void)
 {
-    for (int64_t period, elapsed = 0; gpm_worker_sleep(&worker, period = period_ns());) {
+    enum { TICKS_A_SECOND = 10 };
+    for (unsigned tick = 1; gpm_worker_sleep(&worker, GPM_SECOND / TICKS_A_SECOND); tick++) {
+        bool is_second = tick % TICKS_A_SECOND == 0;
         pthread_mutex_lock(&flush_lock);
         if (!is_paused && !GPM_LOAD(is_stopped)) {
-            backend->flush();
-            if ((elapsed += period) >= GPM_SECOND) {
-                elapsed = 0;
-                each_second();
-            }
+            if (is_second || backend->has_managed_memory() || jobs.wants_records())
+                backend->flush();
+            jobs.each_tick();
+            if (is_second)
+                jobs.each_second();
         }
         pthread_mutex_unlock(&flush_lock);
     }
 }
 
-void gpm_flusher_start(const struct gpm_backend *backend_, void (*each_second_)(void))
+void gpm_flusher_start(const struct gpm_backend *backend_, struct gpm_flusher_jobs jobs_)
 {
     backend = backend_;
-    each_second = each_second_;
+    jobs = jobs_;
     gpm_worker_start(&worker, flush_periodically);
 }
 
@@ -59,12 +56,14 @@ void gpm_flusher_set_paused(bool is_paused_)
 bool gpm_flusher_wait_for_kernels(int64_t timeout_ns)
 {
     enum { POLL_NS = 5000000 };
-    backend->flush();
-    for (int64_t waited = 0; waited < timeout_ns && gpm_pending_kernel_count(); waited += POLL_NS) {
-        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+    for (int64_t waited = 0;; waited += POLL_NS) {
         backend->flush();
+        if (!jobs.collect_events() && !gpm_pending_kernel_count())
+            return true;
+        if (waited >= timeout_ns)
+            return false;
+        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
     }
-    return !gpm_pending_kernel_count();
 }
 
 bool gpm_flusher_stop(void)
@@ -86,10 +85,20 @@ bool gpm_flusher_is_stopped(void)
     return GPM_LOAD(is_stopped);
 }
 
-bool gpm_flusher_switch_kernel_records(bool on)
+static bool switch_unless_stopped(bool (*switch_records)(bool on), bool on)
 {
     pthread_mutex_lock(&switch_lock);
-    bool has_switched = GPM_LOAD(is_stopped) || backend->switch_kernel_records(on);
+    bool has_switched = GPM_LOAD(is_stopped) || switch_records(on);
     pthread_mutex_unlock(&switch_lock);
     return has_switched;
+}
+
+bool gpm_flusher_switch_kernel_records(bool on)
+{
+    return switch_unless_stopped(backend->switch_kernel_records, on);
+}
+
+bool gpm_flusher_switch_records(bool on)
+{
+    return switch_unless_stopped(backend->switch_records, on);
 }

@@ -6,8 +6,16 @@
 
 #include "src/device/backend.h"
 
-/* `each_second` runs on the flusher's thread, after a flush. Call this once, before the others. */
-void gpm_flusher_start(const struct gpm_backend *backend, void (*each_second)(void));
+struct gpm_flusher_jobs {
+    /* On the flusher's thread, which ticks ten times a second. */
+    bool (*wants_records)(void); /* whether to flush at this tick, and not only each second */
+    void (*each_tick)(void), (*each_second)(void); /* after any flush */
+    /* On any thread. Returns whether some launches that events time have not yet ended. */
+    bool (*collect_events)(void);
+};
+
+/* Call this once, before the others. */
+void gpm_flusher_start(const struct gpm_backend *backend, struct gpm_flusher_jobs jobs);
 
 /* Flushes now, unless the flusher is paused or stopped. */
 void gpm_flusher_flush(void);
@@ -15,7 +23,8 @@ void gpm_flusher_flush(void);
 /* Pauses or resumes the periodic flushes. Waits for a flush that is under way. */
 void gpm_flusher_set_paused(bool is_paused);
 
-/* Flushes until every kernel's record has come. False if some have not within the timeout. */
+/* Flushes until every kernel's record or events have come. False if some have not within the
+ * timeout. */
 bool gpm_flusher_wait_for_kernels(int64_t timeout_ns);
 
 /* Ends the flusher's thread, and waits for a flush or switch that is under way. Returns false if
@@ -25,8 +34,9 @@ bool gpm_flusher_stop(void);
 void gpm_flusher_abandon(void);
 bool gpm_flusher_is_stopped(void);
 
-/* Calls the backend's switch_kernel_records. Once the flusher has stopped, CUPTI may have shut
- * down or belong to another client, so this does nothing and returns true. */
+/* These call the backend's namesakes. Once the flusher has stopped, CUPTI may have shut
+ * down or belong to another client, so they do nothing and return true. */
 bool gpm_flusher_switch_kernel_records(bool on);
+bool gpm_flusher_switch_records(bool on);
 
 #endif

@@ -26,7 +26,7 @@ bool gpm_kernel_probe_is_own_call(void);
 
 extern GPM_HIDDEN bool gpm_kernel_probe_is_loaded;
 
-enum { GPM_LAUNCH_HAS_NO_RECORD = 1 };
+enum { GPM_LAUNCH_HAS_NO_RECORD = 1 }; /* bits 8 to 31 of the result below are always 0 */
 
 /* Around each call that runs kernels. `kernel` is 0 where the launch cannot be probed. The result
  * may have the flag above. Unless it is 0, gpm_kernel_probe_end_launch must get it. Every wait for

@@ -1,43 +1,45 @@
-/* Decides which launches are timed under GPROF_MPI_BUDGET. Consecutive launches form a stretch,
- * which is timed or skipped as a whole, at
- * random. A token bucket sets the probability, so that timing costs a given share of the elapsed
- * time. The caller provides the locking. Nothing here can fail. */
+/* Chooses which launches of one class are timed: one in each block of consecutive launches.
+ *
+ * A block's size is a power of two, and is such that its launches take about the target time on the
+ * GPU. So long kernels are always timed. The place in the block comes from a hash of the launch's
+ * number: it cannot alias with a loop, and ranks that do the same work pay for the same launches.
+ * One thread owns a sampler. There is no floating point, which would raise the program's flags. */
 #ifndef GPM_DEVICE_LAUNCH_SAMPLER_H
 #define GPM_DEVICE_LAUNCH_SAMPLER_H
 
-#include "src/device/tracing_costs.h"
+#include "src/base/compiler.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
-enum {
-    GPM_PROBABILITY_ONE = 1 << 16, /* probabilities are fixed-point fractions of this */
-    /* The length of the stretch that begins at a launch that must be timed. Timing this many
-     * launches costs about as much as switching the records off and on again. */
-    GPM_FORCED_STRETCH_LAUNCHES = 2 * GPM_GPU_SWITCH_NS / GPM_GPU_RECORD_NS,
-    GPM_FORCED_STRETCH_COST_NS =
-        2 * GPM_GPU_SWITCH_NS + GPM_FORCED_STRETCH_LAUNCHES * GPM_GPU_RECORD_NS,
-};
-
-/* The decision on one launch. All zero means timed, with probability 1. */
-struct gpm_sampling_decision {
-    uint16_t stretch;          /* its number, which wraps around */
-    uint16_t skip_probability; /* of the stretch, out of GPM_PROBABILITY_ONE */
-    bool is_skipped;
-};
-
+/* All zero but for the seed, to begin with. */
 struct gpm_launch_sampler {
-    double share, tokens_ns;
-    uint64_t random_state;
-    int64_t longest_stretch_ns;
-    struct gpm_sampling_decision current;
-    int launches, length; /* of the current stretch: so far, and planned */
-    int64_t start_ns;
+    uint64_t next;        /* the number of the next launch */
+    uint64_t chosen, end; /* numbers: of the block's timed launch, and of the next block's first */
+    uint64_t deadline;    /* in ticks; the block ends then, however few launches it has had */
+    uint64_t first, started; /* the block's first launch: its number, and its ticks */
+    uint64_t seed;           /* the same on all ranks */
 };
 
-void gpm_launch_sampler_start(struct gpm_launch_sampler *sampler, double share, uint64_t seed,
-                              int64_t now_ns);
-struct gpm_sampling_decision gpm_launch_sampler_decide(struct gpm_launch_sampler *sampler,
-                                                       bool must_be_timed, int64_t now_ns);
+struct gpm_sampling_target {
+    uint64_t gpu_ns;        /* that one timed launch should stand for */
+    uint64_t longest_ticks; /* that a block should last */
+};
+
+GPM_HOT bool gpm_launch_sampler_needs_block(const struct gpm_launch_sampler *sampler, uint64_t now)
+{
+    return sampler->next >= sampler->end || now >= sampler->deadline;
+}
+
+/* `launch_ns` is the root mean square of the class's times, or 0 if there are none yet. */
+void gpm_launch_sampler_begin_block(struct gpm_launch_sampler *sampler,
+                                    struct gpm_sampling_target target, uint64_t launch_ns,
+                                    uint64_t now);
+
+/* Counts a launch. Returns the size of its block if it is the one to time, and else 0. */
+GPM_HOT int64_t gpm_launch_sampler_count(struct gpm_launch_sampler *sampler)
+{
+    return sampler->next++ == sampler->chosen ? (int64_t)(sampler->end - sampler->first) : 0;
+}
 
 #endif

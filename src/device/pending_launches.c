@@ -50,7 +50,7 @@ static struct gpm_pending_launch *at(uint64_t index)
 
 static bool awaits_record(const struct gpm_pending_launch *launch)
 {
-    return launch->is_kernel && !launch->is_matched && !launch->decision.is_skipped;
+    return launch->is_kernel && !launch->is_matched && !launch->is_probed;
 }
 
 static void discard(const struct gpm_pending_launch *launch)
@@ -66,7 +66,7 @@ static void evict(const struct gpm_pending_launch *launch)
 {
     if (launch->is_matched)
         return;
-    if (launch->decision.is_skipped) {
+    if (launch->is_probed) {
         if (!has_discarded)
             GPM_STORE(has_discarded, true);
         return;
@@ -89,12 +89,24 @@ static uint32_t behind_newest(uint32_t correlation_id)
     return (uint32_t)newest - correlation_id;
 }
 
+GPM_HOT uint64_t widen(uint32_t correlation_id)
+{
+    if (behind_newest(correlation_id) > MAX_ID_LAG)
+        newest += correlation_id - (uint32_t)newest;
+    return newest - behind_newest(correlation_id);
+}
+
+void gpm_pending_note_id(uint32_t correlation_id)
+{
+    lock();
+    widen(correlation_id);
+    unlock();
+}
+
 void gpm_pending_add(uint32_t correlation_id, const struct gpm_pending_launch *launch)
 {
     lock();
-    if (behind_newest(correlation_id) > MAX_ID_LAG)
-        newest += correlation_id - (uint32_t)newest;
-    uint64_t id = newest - behind_newest(correlation_id);
+    uint64_t id = widen(correlation_id);
     if (end - first == GPM_MAX_PENDING_LAUNCHES)
         evict(at(first++));
     uint64_t index = end++;

@@ -45,7 +45,7 @@ static bool repeats_main_shape(const struct gpm_gpu_request *request, gpm_ref no
     double *max_total = total ? gpm_map_put(&max_thread_totals, node, 0) : NULL;
     if (!max_total)
         return false;
-    *total += request->threads;
+    *total += (double)request->threads;
     *max_total = GPM_MAX(*max_total, *total);
     return repeats && *total >= *max_total;
 }

@@ -15,8 +15,11 @@
 #include "src/device/migration_causes.h"
 #include "src/device/migrations.h"
 #include "src/device/pending_launches.h"
+#include "src/device/queue_model.h"
 #include "src/device/status.h"
+#include "src/device/timed_launches.h"
 #include "src/device/trace_budget.h"
+#include "src/device/work_requests.h"
 #include "src/journal/journal.h"
 #include "src/journal/warnings.h"
 #include "src/record/critical_sections.h"
@@ -43,6 +46,7 @@ static struct gpm_backend backend;
 static pid_t traced_process; /* 0 until tracing has started */
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_closed;
+static double launch_ns; /* what a launch typically takes; under the records lock */
 
 static bool lock_records(void)
 {
@@ -88,6 +92,49 @@ static void publish_progress(void)
     unlock_records();
 }
 
+static bool is_calibrating(void)
+{
+    return GPM_LOAD(gpm_trace_phase) == GPM_TRACE_CALIBRATION;
+}
+
+static void take_timed_launches(const struct gpm_timed_launch *first)
+{
+    if (!lock_records())
+        return;
+    gpm_timed_launches_add(first, launch_ns);
+    unlock_records();
+}
+
+static bool collect_events(void)
+{
+    return gpm_event_pairs_collect(take_timed_launches);
+}
+
+static void review_budget(void)
+{
+    collect_events();
+    if (!lock_records())
+        return;
+    struct gpm_tracing_costs costs = gpm_costs_take();
+    launch_ns = costs.launch_ns;
+    gpm_queue_model_advance(launch_ns, false);
+    unlock_records();
+    gpm_trace_budget_review(&costs);
+}
+
+static void give_up_events(void)
+{
+    collect_events();
+    gpm_event_pairs_destroy();
+}
+
+/* At exit the program's runtime releases its context, when the driver may be shutting down. */
+static void release_context(void)
+{
+    if (!gpm_is_forked() && !gpm_flusher_is_stopped())
+        gpm_call_isolated(give_up_events);
+}
+
 static void set_uvm_state(const char *problem)
 {
     gpm_status_set(&gpm_uvm_status, problem ? GPM_UNAVAILABLE : GPM_ACTIVE, problem);
@@ -123,6 +170,7 @@ static void stop_after_failure(const char *error)
     GPM_STORE(hand_over_reason, reason);
     bool was_tracing = !gpm_flusher_is_stopped();
     gpm_flusher_abandon();
+    gpm_requests_stop();
     gpm_host_calls_stop();
     gpm_host_calls_end_blocked();
     if (was_tracing)
@@ -152,12 +200,13 @@ static void expect_device_launches(void)
 static struct gpm_device_events events = {
     .version = PACKAGE_VERSION,
     .failed = stop_after_failure,
-    .calls = {.request = gpm_host_call_request,
-              .launched = gpm_host_call_launched,
-              .launch_failed = gpm_host_call_launch_failed,
+    .calls = {.request = gpm_request_begin,
+              .launched = gpm_request_end,
+              .launch_failed = gpm_request_launch_failed,
               .use_device = use_device,
               .enter = gpm_host_call_enter,
               .leave = gpm_host_call_leave,
+              .release_context = release_context,
               .waited = gpm_graph_launches_waited,
               .expect_device_launches = expect_device_launches,
               .switch_profiler = switch_profiler},
@@ -216,15 +265,18 @@ static void take_last_records_at_exit(void)
 
 static const char *attach_backend(gpm_backend_entry *attach)
 {
+    gpm_requests_start(&backend);
+    gpm_event_pairs_start(&backend);
     if (!attach(&events, &backend))
         return backend.error;
-    gpm_journal_header()->gpu_count_ns = GPM_GPU_COUNT_NS;
-    gpm_journal_header()->gpu_timing_ns = GPM_GPU_RECORD_NS;
+    if (gpm_settings.budget > 0 && !gpm_settings.timeline && !probe_kind)
+        gpm_trace_budget_start(&backend, gpm_settings.budget / 100);
     gpm_recent_samples_start();
-    gpm_flusher_start(&backend, publish_progress);
+    gpm_flusher_start(&backend, (struct gpm_flusher_jobs){.wants_records = is_calibrating,
+                                                          .each_tick = review_budget,
+                                                          .each_second = publish_progress,
+                                                          .collect_events = collect_events});
     gpm_kernel_probe_start(&backend);
-    if (gpm_settings.budget > 0)
-        gpm_trace_budget_start(gpm_settings.budget / 100, gpm_flusher_switch_kernel_records);
     GPM_STORE(traced_process, getpid());
     atexit(take_last_records_at_exit);
     return NULL;
@@ -248,6 +300,7 @@ static void close_records(void)
 {
     if (!lock_records())
         return;
+    gpm_queue_model_advance(gpm_costs_take().launch_ns, true);
     gpm_migrations_attribute_all();
     gpm_idle_end();
     gpm_activity_publish();
@@ -273,6 +326,7 @@ void gpm_tracing_end(void)
 static void detach_backend(const char *reason)
 {
     bool is_tracing = !gpm_flusher_is_stopped();
+    gpm_requests_stop();
     gpm_host_calls_stop();
     gpm_pending_close();
     if (is_tracing) {

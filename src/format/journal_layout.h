@@ -66,7 +66,6 @@ struct gpm_journal_header {
     /* What recording one event costs, for /ranks.overhead_estimate_ns. */
     int64_t host_event_ticks;
     int64_t hook_cost_ticks, other_cost_ns; /* so far; see src/record/event_cost.h */
-    int32_t gpu_count_ns, gpu_timing_ns;
     /* What tells apart processes that have the same run id and rank. */
     int64_t start_wall_ns;     /* start_ticks, in nanoseconds since 1970 */
     int64_t launcher_start_ns; /* see struct gpm_job_identity */
@@ -186,15 +185,18 @@ struct gpm_node {
     int64_t bytes, bytes_received;
     int64_t untimed; /* occurrences only counted; below 0 if it times what another node counted */
     union {
-        int64_t wait;    /* with GPM_TAG_BARRIERED: the time in the added barrier */
+        int64_t wait; /* with GPM_TAG_BARRIERED: the time in the added barrier */
+        int64_t
+            unrecorded; /* of GPU work: the part of `untimed` that never had a record to wait for */
         int64_t bounded; /* of a deep copy or non-blocking call: how many added only a bound */
         struct {
             int32_t source, destination; /* of the call in progress: world rank + 1, or 0 */
         } peers;
     };
     gpm_ref name;
-    gpm_ref cached_row; /* the row of message_sizes or launches that it used last */
-    uint64_t bin_end;   /* when its open (latest) time bin ends, in ticks */
+    gpm_ref
+        cached_row; /* the row of message_sizes or launches that it used last, or a launch class */
+    uint64_t bin_end; /* when its open (latest) time bin ends, in ticks */
     /* The hot path reads only the two cache lines above. */
     uint64_t squares_high; /* the rest of that sum; doubles would raise the program's flags */
     gpm_ref site;
@@ -203,7 +205,6 @@ struct gpm_node {
     uint8_t bin, bin_shift; /* the open bin; the shift is 0 until there is one */
     uint8_t is_unbinned;    /* past GPM_MAX_BINNED_NODES */
     uint8_t is_announced;   /* the event sinks were told that it began, and wait for its end */
-    uint8_t is_long; /* a kernel that the budget always times; set by the thread with its records */
     /* The rest is for kinds with GPM_IS_CALL; see src/record/stack_frames.h. */
     uint8_t is_in_call;   /* this node or one above it is of such a kind */
     uint8_t abandoned_as; /* the enum gpm_call_state for which it was last given up, or 0 */
@@ -233,22 +234,22 @@ struct gpm_binned_rows {
 /* The column of such a row that, in place of the rank, says whether the bin is in use. */
 enum { GPM_BIN_IN_USE };
 
-/* Weighted sums over stretches (runs of launches that are sampled together): of each stretch's
- * count and time, and of their products, for the variance. */
-struct gpm_launch_sample_sums {
-    int64_t stretches;
-    double count, time, count_count, count_time, time_time;
-};
-
-/* A kernel's launches that were sampled under GPROF_MPI_BUDGET. See launch_estimate.h. */
+/* A class of launches under GPROF_MPI_BUDGET, in nanoseconds. See launch_estimate.h. The record may
+ * go on with what the recording process needs. */
 struct gpm_launch_sample {
     struct gpm_record record;
     gpm_ref node;
-    uint32_t stretch; /* the number of the latest stretch */
-    struct {
-        double weight, count, time;
-    } open; /* that stretch, which is not yet in the sums */
-    struct gpm_launch_sample_sums sums;
+    int64_t timed;                      /* by a record or by events */
+    double sum, squares;                /* of those times */
+    double measured_ns;                 /* the sum of those that events gave */
+    int64_t blocks;                     /* that have a timed launch */
+    int64_t last_first;                 /* where the last of them begins */
+    int64_t covered;                    /* and where it ends */
+    double covered_ns, covered_bias_ns; /* for the launches up to there */
+    double last_ns, last_bias_ns;       /* for each launch after them */
+    double weight, steps;               /* sums over the blocks, for the variance */
+    double unexpected_ns;               /* of waits that the times do not explain */
+    int64_t launches;                   /* that had no record */
 };
 
 /* One row of a table of the schema, with a value for each column. */
@@ -398,10 +399,11 @@ static inline struct gpm_amount gpm_group_at_peak(const struct gpm_allocation_gr
 /* A GPU operation is counted in the bins only once its record says when it ran. */
 static inline struct gpm_sums gpm_node_sums(const struct gpm_node *node)
 {
-    return (struct gpm_sums){.count = node->timed +
-                                      (gpm_tag_has(node->tag, GPM_ON_GPU) ? 0 : node->untimed),
-                             .timed = node->timed,
-                             .total = node->total};
+    return (struct gpm_sums){
+        .count =
+            node->timed + (gpm_tag_has(node->tag, GPM_ON_GPU) ? node->unrecorded : node->untimed),
+        .timed = node->timed,
+        .total = node->total};
 }
 
 static inline double gpm_tick_ns(const struct gpm_journal_header *header)

@@ -2,61 +2,75 @@
 
 #include "src/base/compiler.h"
 
-static void add_stretch(struct gpm_launch_sample_sums *sums, const struct gpm_launch_sample *sample)
+enum { MIN_TIMED_FOR_ERROR = 3 };
+
+static void add_to_spread(struct gpm_launch_sample *sample, double ns)
 {
-    double weight = sample->open.weight, count = sample->open.count, time = sample->open.time;
-    double variance_weight = weight * (1 + weight);
-    sums->stretches += count > 0;
-    sums->count += weight * count;
-    sums->time += weight * time;
-    sums->count_count += variance_weight * count * count;
-    sums->count_time += variance_weight * count * time;
-    sums->time_time += variance_weight * time * time;
+    sample->timed++;
+    sample->sum += ns;
+    sample->squares += ns * ns;
 }
 
-void gpm_launch_sample_add(struct gpm_launch_sample *sample, uint32_t stretch, double weight,
-                           int64_t time)
+void gpm_launch_sample_add_recorded(struct gpm_launch_sample *sample, double ns)
 {
-    if (stretch != sample->stretch || weight != sample->open.weight) {
-        add_stretch(&sample->sums, sample);
-        sample->stretch = stretch;
-        sample->open.weight = weight;
-        sample->open.count = sample->open.time = 0;
+    add_to_spread(sample, ns);
+    if (!sample->blocks)
+        sample->last_ns = sample->sum / (double)sample->timed;
+}
+
+void gpm_launch_sample_add(struct gpm_launch_sample *sample, struct gpm_launch_block block,
+                           double ns, double bias_ns)
+{
+    if (!sample->timed)
+        sample->last_ns = ns;
+    add_to_spread(sample, ns);
+    sample->measured_ns += GPM_MAX(ns, 0);
+    sample->last_bias_ns = bias_ns;
+    if (!block.size)
+        return;
+    double size = (double)block.size, step = ns - sample->last_ns;
+    sample->blocks++;
+    sample->weight += size * (size - 1);
+    sample->steps += size * (size - 1) * step * step / 2;
+    if (block.first < sample->last_first) { /* on another stream, a later block has ended first */
+        sample->covered_ns += size * step;
+        return;
     }
-    sample->open.count++;
-    sample->open.time += (double)time;
+    /* Below 0 if the block before ended early, after its timed launch. */
+    double between = (double)(block.first - sample->covered);
+    sample->covered_ns += between * sample->last_ns + size * ns;
+    sample->covered_bias_ns += (between + size) * bias_ns;
+    sample->covered = block.first + block.size;
+    sample->last_first = block.first;
+    sample->last_ns = ns;
 }
 
-void gpm_launch_sample_accumulate(struct gpm_launch_sample_sums *sums,
-                                  const struct gpm_launch_sample *sample)
+/* The greatest of three figures. The steps between neighbouring blocks do not mistake drift for
+ * noise. The spread of all timed launches, most of which have records, knows of long launches too
+ * rare to be in the sample. And waits tell of launches that nothing has timed. */
+static double variance_of(const struct gpm_launch_sample *sample)
 {
-    sums->stretches += sample->sums.stretches;
-    sums->count += sample->sums.count;
-    sums->time += sample->sums.time;
-    sums->count_count += sample->sums.count_count;
-    sums->count_time += sample->sums.count_time;
-    sums->time_time += sample->sums.time_time;
-    add_stretch(sums, sample);
+    double timed = (double)sample->timed;
+    double spread = (sample->squares - sample->sum * sample->sum / timed) / (timed - 1);
+    double uncovered = (double)GPM_MAX(sample->launches - sample->covered, 0);
+    double variance = GPM_MAX(sample->steps, sample->weight * spread);
+    variance += uncovered * uncovered * GPM_MAX(spread, 0);
+    return GPM_MAX(variance, sample->unexpected_ns * sample->unexpected_ns / 4);
 }
 
-struct gpm_estimate gpm_launch_sample_estimate(const struct gpm_launch_sample_sums *sums,
-                                               const struct gpm_timings_row *row)
+struct gpm_estimate gpm_launch_sample_estimate(const struct gpm_launch_sample *sample)
 {
-    enum { MIN_STRETCHES = 10 };
-    if (row->timed >= row->count)
-        return (struct gpm_estimate){0, 0};
-    double untimed = (double)(row->count - row->timed);
-    if (!(sums->count > 0))
-        return (struct gpm_estimate){untimed * (double)row->total_ns / (double)row->timed, -1};
-    double mean = sums->time / sums->count, scale = untimed / sums->count;
-    /* A stretch that outweighs the rest pulls the mean to itself, and so hides its own residual.
-     * Hence the effective sample size is used, not the plain number of stretches. */
-    double stretches =
-        GPM_MIN((double)sums->stretches, sums->count * sums->count / sums->count_count);
-    if (!(stretches >= MIN_STRETCHES))
-        return (struct gpm_estimate){untimed * mean, -1};
-    double residuals =
-        sums->time_time - 2 * mean * sums->count_time + mean * mean * sums->count_count;
-    return (struct gpm_estimate){untimed * mean, GPM_MAX(residuals, 0) * scale * scale * stretches /
-                                                     (stretches - 1)};
+    if (!sample->launches)
+        return (struct gpm_estimate){0};
+    if (sample->timed <= 0)
+        return (struct gpm_estimate){.ns = -1, .variance = -1};
+    double rest = (double)(sample->launches - sample->covered);
+    bool has_error = sample->timed >= MIN_TIMED_FOR_ERROR;
+    bool is_complete = !rest && sample->blocks == sample->launches;
+    return (struct gpm_estimate){
+        .ns = GPM_MAX(sample->covered_ns + rest * sample->last_ns, sample->measured_ns),
+        .variance = is_complete ? 0
+                    : has_error ? variance_of(sample)
+                                : -1,
+        .bias_ns = sample->covered_bias_ns + rest * sample->last_bias_ns};
 }

@@ -1,28 +1,30 @@
-/* From the timed launches of a kernel to an estimate for the others.
+/* From the timed launches of one kind of GPU work to an estimate for all of them.
  *
- * A stretch is a run of launches that are all timed or all skipped. One that was timed with
- * probability p stands for (1 - p) / p stretches that were not. Their mean is the ratio of the
- * weighted time to the weighted count. Launches in one stretch tend to be alike, so the variance is
- * taken between whole stretches. */
+ * Launches are cut into blocks, and one launch of each block is timed, at random. It stands for its
+ * whole block. Launches whose block has no timed one are taken to be like the last that was. */
 #ifndef GPM_FORMAT_LAUNCH_ESTIMATE_H
 #define GPM_FORMAT_LAUNCH_ESTIMATE_H
 
 #include "src/format/journal_layout.h"
 
-/* `weight` is above 0. A stretch's launches should come together. */
-void gpm_launch_sample_add(struct gpm_launch_sample *sample, uint32_t stretch, double weight,
-                           int64_t time);
-/* Adds the whole of a sample, with its open stretch, to `sums`. */
-void gpm_launch_sample_accumulate(struct gpm_launch_sample_sums *sums,
-                                  const struct gpm_launch_sample *sample);
-
-struct gpm_estimate {
-    double time;
-    double variance; /* below 0 if unknown */
+/* Consecutive launches, numbered as gpm_launch_sample.launches counts them. */
+struct gpm_launch_block {
+    int64_t first, size;
 };
 
-/* For the launches of the row that were not timed. The row must have timed launches too. */
-struct gpm_estimate gpm_launch_sample_estimate(const struct gpm_launch_sample_sums *sums,
-                                               const struct gpm_timings_row *row);
+/* For a launch that has an activity record, and so is not part of the sample. */
+void gpm_launch_sample_add_recorded(struct gpm_launch_sample *sample, double ns);
+/* For a launch that events have timed, with a systematic error of about `bias_ns`. A block of size
+ * 0 is for a launch that was not chosen at random. */
+void gpm_launch_sample_add(struct gpm_launch_sample *sample, struct gpm_launch_block block,
+                           double ns, double bias_ns);
+
+struct gpm_estimate {
+    double ns;       /* of all the sample's launches, timed or not; below 0 if unknown */
+    double variance; /* from sampling; below 0 if unknown */
+    double bias_ns;
+};
+
+struct gpm_estimate gpm_launch_sample_estimate(const struct gpm_launch_sample *sample);
 
 #endif

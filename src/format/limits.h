@@ -19,6 +19,9 @@ enum {
     GPM_MAX_BLOCKING_CALLS = 1 << 17,
     GPM_MAX_HELD_OPERATIONS = 1 << 16,
     GPM_MAX_HOST_GAPS = 1 << 15,
+    GPM_MAX_TIMED_LAUNCHES = 2048, /* that events time, and that have not yet been read */
+    GPM_MAX_TIMED_CONTEXTS = 32,
+    GPM_MAX_MODELLED_CALLS = 1 << 16, /* launches and waits in a tenth of a second */
     GPM_MAX_GRAPH_LAUNCHES = 1 << 17,
     GPM_MAX_PAUSE_CHANGES = 1024,
     GPM_MAX_DETACHED_RANGES = 1 << 16,

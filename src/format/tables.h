@@ -52,7 +52,7 @@
     T(node_bins, 0, "node and bin in which it occurred, over the ranks") \
     T(rank_bins, GPM_BY_RANK | GPM_BINNED, "rank and bin") \
     T(gpu_health, GPM_BY_RANK | GPM_BINNED, "rank, GPU and bin with a reading") \
-    T(estimates, GPM_BY_RANK, "rank and timed GPU kernel, under GPROF_MPI_BUDGET") \
+    T(estimates, GPM_BY_RANK, "rank and node whose time was sampled, under GPROF_MPI_BUDGET") \
     T(devices, GPM_RECORDED, "rank and GPU that it used") \
     T(counters, GPM_COUNTED, "rank, GPU kernel and hardware metric") \
     T(pc_samples, GPM_RECORDED, "rank, GPU kernel, source line and stall reason") \
@@ -94,7 +94,7 @@
     C(wall_ns, NUMBER, ANY, "ns", "from the start of the process to the end of the profile") \
     C(mpi_ns, NUMBER, SUM, "ns", "time in MPI on the main thread, which initialised it", \
       .needs = GPM_PROVIDES_MPI_CALLS) \
-    C(gpu_ns, NUMBER, SUM, "ns", "union of the rank's timed kernels, copies and memsets", \
+    C(gpu_ns, NUMBER, SUM, "ns", "union of the kernels, copies and memsets with records", \
       .needs = GPM_PROVIDES_GPU_TIME) \
     C(rss_peak_bytes, NUMBER, ANY, "bytes", "peak resident memory of the process") \
     C(gpu, INLINE_TEXT, ANY, "", "name and UUID of the first GPU that the rank used") \
@@ -113,7 +113,10 @@
     C(read_bytes, NUMBER, ANY, "bytes", "read by system calls: from files, but also from pipes") \
     C(written_bytes, NUMBER, ANY, "bytes", "written likewise") \
     C(read_calls, NUMBER, ANY, "", "system calls that read") \
-    C(write_calls, NUMBER, ANY, "", "system calls that wrote")
+    C(write_calls, NUMBER, ANY, "", "system calls that wrote") \
+    C(sampled_from_ns, NUMBER, ANY, "ns", "when GPU records first went off; -1 if they never did") \
+    C(gpu_untimed_ns, NUMBER, SUM, "ns", "estimated busy time of the GPU beyond gpu_ns", \
+      .needs = GPM_PROVIDES_GPU_TIME)
 
 #define GPM_COLUMNS_timings(C) GPM_RANK_COLUMN(C) \
     C(node, NODE, KEY, "", "what was timed") \
@@ -132,11 +135,12 @@
     C(main_ns, NUMBER, SUM, "ns", "part of total_ns on the main thread; -1 if detached or GPU time")
 
 #define GPM_COLUMNS_estimates(C) GPM_RANK_COLUMN(C) \
-    C(node, NODE, KEY, "", "a GPU kernel under GPROF_MPI_BUDGET") \
-    C(stretches, NUMBER, ANY, "", "random stretches of launches in which it was timed") \
-    C(estimate_ns, NUMBER, ANY, "ns", "estimated time of all its launches") \
+    C(node, NODE, KEY, "", "a GPU kernel, copy or memset, or an MPI call that polls") \
+    C(stretches, NUMBER, ANY, "", "stretches of its occurrences from which a random one was timed") \
+    C(estimate_ns, NUMBER, ANY, "ns", "estimated time of all its occurrences") \
     C(untimed_ns, NUMBER, ANY, "ns", "the part of that which was not measured") \
-    C(error_ns, NUMBER, ANY, "ns", "standard error of both; -1 where too few stretches tell")
+    C(error_ns, NUMBER, ANY, "ns", "standard error of both; -1 where too few were timed to tell") \
+    C(bias_ns, NUMBER, ANY, "ns", "systematic part of that error, which does not average out")
 
 #define GPM_COLUMNS_summary(C) \
     C(node, NODE, KEY, "", "what was timed") \
@@ -189,7 +193,9 @@
     C(read_bytes, NUMBER, SUM, "bytes", "as in /ranks") \
     C(written_bytes, NUMBER, SUM, "bytes", "as in /ranks") \
     C(read_calls, NUMBER, SUM, "", "as in /ranks") \
-    C(write_calls, NUMBER, SUM, "", "as in /ranks")
+    C(write_calls, NUMBER, SUM, "", "as in /ranks") \
+    C(gpu_untimed_ns, NUMBER, SUM, "ns", "expected time of the GPU work beyond gpu_work_ns", \
+      .needs = GPM_PROVIDES_GPU_TIME)
 
 #define GPM_COLUMNS_gpu_health(C) GPM_RANK_COLUMN(C) \
     C(gpu, INLINE_TEXT, KEY, "", "name and UUID of a GPU that the rank used") \
@@ -402,7 +408,8 @@
     C(count, NUMBER, SUM, "", "copies") \
     C(bytes, NUMBER, SUM, "bytes", "copied") \
     C(total_ns, NUMBER, SUM, "ns", "device time where CUDA made the copy, else host time") \
-    C(bounded, NUMBER, SUM, "", "how many of the copies added only an upper bound to bytes")
+    C(bounded, NUMBER, SUM, "", "how many of the copies added only an upper bound to bytes") \
+    C(untimed_ns, NUMBER, SUM, "ns", "the part of total_ns that is an estimate")
 
 #define GPM_COLUMNS_uvm(C) GPM_RANK_COLUMN(C) \
     C(node, NODE, KEY, "", "GPU operation or host node that caused the move") \

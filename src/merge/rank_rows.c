@@ -152,19 +152,15 @@ static void add_record(struct rank_tables *rank, const struct gpm_record *record
 
 static int64_t overhead_estimate_ns(const struct gpm_journal_reader *reader)
 {
-    int64_t host_events = 0, gpu_ns = 0;
+    int64_t host_events = 0;
     for (const struct gpm_record *record = NULL; (record = gpm_reader_next(reader, record));) {
         const struct gpm_node *node = (const void *)record;
         if (record->type != GPM_RECORD_NODE)
             continue;
-        int64_t count = node->timed + node->untimed;
-        if (gpm_tag_has(node->tag, GPM_ON_GPU))
-            gpu_ns +=
-                count * reader->header.gpu_count_ns + node->timed * reader->header.gpu_timing_ns;
-        else
-            host_events += count;
+        if (!gpm_tag_has(node->tag, GPM_ON_GPU))
+            host_events += node->timed + node->untimed;
     }
-    return gpm_reader_ns(reader, host_events * reader->header.host_event_ticks) + gpu_ns +
+    return gpm_reader_ns(reader, host_events * reader->header.host_event_ticks) +
            reader->header.other_cost_ns;
 }
 

@@ -94,8 +94,8 @@ void gpm_bins_add_node(const struct gpm_bins *bins, const struct gpm_journal_rea
     for (int64_t bin = delay; bin <= last; bin++) {
         if (bin < last) {
             struct gpm_sums next = sums_before(reader, node, (bin - delay + 1) << bins->shift);
-            part.count =
-                advance_clamped(&reached.count, next.count, is_gpu ? sums.timed : sums.count);
+            part.count = advance_clamped(&reached.count, next.count,
+                                         is_gpu ? gpm_node_sums(node).count : sums.count);
             part.timed = advance_clamped(&reached.timed, next.timed, sums.timed);
             part.total = advance_clamped(&reached.total, next.total, sums.total);
         } else {

@@ -1,14 +1,22 @@
 #include "src/merge/timing_rows.h"
 
+#include "src/base/square_root.h"
 #include "src/format/launch_estimate.h"
 
 #include <string.h>
 
+/* Over a node's classes of launches. */
+struct sampled_sum {
+    int64_t launches, blocks;
+    double untimed_ns, variance, bias_ns;
+    int64_t unknown; /* launches of the classes that have no timed one */
+    bool lacks_error;
+};
+
 struct node_sum {
     struct gpm_timings_row row;
     double squares;
-    bool has_sample;
-    struct gpm_launch_sample_sums sample;
+    struct sampled_sum sampled;
     struct gpm_sums by_bin[GPM_BIN_SLOTS];
 };
 
@@ -108,6 +116,22 @@ static void add_wait_estimate(const struct rank_totals *totals, struct node_sum 
     sum->row.wait_estimate_ns = add_known(sum->row.wait_estimate_ns, GPM_MAX(wait, 0));
 }
 
+static void add_launch_sample(struct sampled_sum *sum, const struct gpm_launch_sample *live)
+{
+    const struct gpm_launch_sample sample = *live;
+    struct gpm_estimate estimate = gpm_launch_sample_estimate(&sample);
+    sum->launches += sample.launches;
+    sum->blocks += sample.blocks;
+    sum->lacks_error |= !(estimate.variance >= 0);
+    if (estimate.ns < 0) {
+        sum->unknown += sample.launches;
+        return;
+    }
+    sum->untimed_ns += estimate.ns - sample.measured_ns;
+    sum->variance += GPM_MAX(estimate.variance, 0);
+    sum->bias_ns += estimate.bias_ns;
+}
+
 static void add_records(struct rank_totals *totals, struct node_sum *sum,
                         const struct gpm_node_record *records, size_t count)
 {
@@ -122,21 +146,14 @@ static void add_records(struct rank_totals *totals, struct node_sum *sum,
         } else if (record->type == GPM_RECORD_ROW) {
             add_wait_estimate(totals, sum, (const void *)record);
         } else {
-            sum->has_sample = true;
-            gpm_launch_sample_accumulate(&sum->sample, (const void *)record);
+            add_launch_sample(&sum->sampled, (const void *)record);
         }
     }
 }
 
-/* Newton's method, since the C library's sqrt would bring libm into the application. */
 static int64_t square_root(double square)
 {
-    if (!(square >= 0.25 && square < 0x1p124))
-        return 0;
-    double root = GPM_MAX(square, 1), next;
-    while ((next = (root + square / root) / 2) < root)
-        root = next;
-    return (int64_t)(root + 0.5);
+    return (int64_t)(gpm_square_root(square) + 0.5);
 }
 
 static struct gpm_timings_row finish_row(const struct node_sum *sum)
@@ -158,14 +175,19 @@ static struct gpm_timings_row finish_row(const struct node_sum *sum)
 
 static struct gpm_estimates_row estimate_for(const struct node_sum *sum)
 {
-    struct gpm_estimate untimed = gpm_launch_sample_estimate(&sum->sample, &sum->row);
-    bool is_valid = untimed.time >= 0 && untimed.time < 0x1p62;
-    int64_t untimed_ns = is_valid ? (int64_t)(untimed.time + 0.5) : GPM_UNKNOWN;
-    return GPM_FILE_ROW(estimates, .node = sum->row.node, .stretches = sum->sample.stretches,
+    const struct sampled_sum *sampled = &sum->sampled;
+    double ns = sampled->untimed_ns +
+                (double)sampled->unknown * (double)sum->row.total_ns / (double)sum->row.timed;
+    bool is_valid = ns >= 0 && ns < 0x1p62;
+    int64_t untimed_ns = is_valid ? (int64_t)(ns + 0.5) : GPM_UNKNOWN;
+    double bias_squared = sampled->bias_ns * sampled->bias_ns;
+    return GPM_FILE_ROW(estimates, .node = sum->row.node, .stretches = sampled->blocks,
                         .estimate_ns = is_valid ? sum->row.total_ns + untimed_ns : GPM_UNKNOWN,
                         .untimed_ns = untimed_ns,
-                        .error_ns =
-                            untimed.variance >= 0 ? square_root(untimed.variance) : GPM_UNKNOWN);
+                        .error_ns = sampled->lacks_error
+                                        ? GPM_UNKNOWN
+                                        : square_root(sampled->variance + bias_squared),
+                        .bias_ns = square_root(bias_squared));
 }
 
 static void append(struct rank_totals *totals, struct gpm_array *rows, const void *values)
@@ -206,10 +228,9 @@ bool gpm_timings_collect(const struct gpm_journal_reader *reader,
             continue;
         struct gpm_timings_row row = finish_row(&sum);
         append(&totals, &tables[GPM_TABLE_timings], &row);
-        if (sum.has_sample && row.timed > 0) {
+        if (sum.sampled.launches && row.timed > 0) {
             struct gpm_estimates_row estimate = estimate_for(&sum);
             append(&totals, &tables[GPM_TABLE_estimates], &estimate);
-            rank_bins->lacks_gpu_work |= estimate.untimed_ns != 0;
         }
     }
     gpm_array_clear(&list);

@@ -42,34 +42,16 @@ def test_wall_time(build, run, command):
         return seconds
 
     plain = tools.Tool(NONE, {}, tools.unchecked)
-    contenders = [plain, tools.cupti_floor(build), tools.ours(build), tools.budget(build)]
+    contenders = [plain, tools.cupti_floor(build), tools.ours(build)]
     times = interleaved({tool.name: tool for tool in contenders}, once)
     for name in list(times)[1:]:
         print(f"\n{name} adds {wall_time_added(times[NONE], times[name])}")
 
 
-def test_estimates(build, run, command):
-    full, sampled = (
-        launch(run, tool(build), *command).profile for tool in (tools.ours, tools.budget)
-    )
-    kernels = full.timings.where(kind="gpu_kernel")
-    assert kernels.totals("count", "node") == sampled.timings.where(kind="gpu_kernel").totals(
-        "count", "node"
-    )
-    estimates, timed = (
-        sampled.estimates.totals("estimate_ns", "node"),
-        sampled.timings.totals("timed", "node"),
-    )
-    print("\n| kernel | all timed, ms | estimate | launches timed |")
-    for node, ns in Counter(kernels.totals("total_ns", "node")).most_common(10):
-        error, share = estimates[node] / ns - 1, timed[node] / kernels.total("count", node=node)
-        print(f"| {'/'.join(node)[:60]} | {ns / 1e6:.2f} | {error:+.2%} | {share:.1%} |")
-
-
 def test_beside_nsight(build, run, command):
     launch(run, tools.nsight() or pytest.skip("GPROF_MPI_BENCH_NSYS is not set"), *command)
     theirs = tools.nsight_kernels(run.folder)
-    profile = launch(run, tools.ours(build), *command).profile
+    profile = launch(run, tools.ours(build), "env", "GPROF_MPI_BUDGET=0", *command).profile
     counts, totals = (by_symbol(profile, name) for name in ("count", "total_ns"))
     assert counts == {symbol: count for symbol, (count, _) in theirs.items()}
     print(f"\n| kernel | launches | Nsight's mean, us | {OURS} |")

@@ -110,8 +110,9 @@ def ours(build):
     return Tool(OURS, {"LD_PRELOAD": build.library, "GPROF_MPI_JOURNAL_DIR": None}, check_ours)
 
 
-def budget(build):
-    return Tool(f"{OURS}, 1% budget", ours(build).env | {"GPROF_MPI_BUDGET": "1%"}, check_budget)
+def ours_in_steady_state(build):
+    """The budget's first window is a tenth as long, so that a short run gets past it."""
+    return Tool(OURS, ours(build).env | {"GPROF_MPI_TEST_TIMEOUT_SCALE": 10}, check_budget)
 
 
 def nsight():
@@ -160,8 +161,8 @@ def cupti_floor(build):
 def for_gpu(build):
     yield Tool(NONE, {}, unchecked)
     yield cupti_floor(build)
-    yield ours(build)
-    yield budget(build)
+    yield ours_in_steady_state(build)
+    yield Tool("GPROF_MPI_BUDGET=0", ours(build).env | {"GPROF_MPI_BUDGET": 0}, check_ours)
     if tool := nsight():
         yield tool
     if path := peer("CALIPER"):

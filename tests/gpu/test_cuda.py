@@ -47,22 +47,6 @@ def test_exact_counts(case, name, count):
     assert (kernel.count, kernel.timed) == (count, count)
 
 
-@pytest.mark.gpu_alone
-def test_budget(case):
-    full = case("short_kernels").profile
-    sampled = case("short_kernels", env={"GPROF_MPI_BUDGET": "0.3%"}).profile
-    for us in range(1, 11):
-        node = (str(us), SPIN)
-        row = sampled.timings.one(node=node)
-        assert row.count == 20_000 > 4 * row.timed
-        assert sampled.estimates.one(node=node).estimate_ns == pytest.approx(
-            full.timings.one(node=node).total_ns, rel=0.02
-        )
-    in_graph = sampled.timings.one(name=EMPTY)
-    assert (in_graph.count, in_graph.timed) == (20, 20)
-    assert sampled.states("cupti") == ["active"]
-
-
 def test_reset_frees_the_device(case):
     profile = case("reset").profile
     assert profile.memory_peaks.one(space=DEVICE).bytes == 10 * MIB

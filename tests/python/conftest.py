@@ -42,7 +42,10 @@ def sample(build, made_once, tmp_path_factory):
         def make(path):
             source, run = PROGRAMS / f"{program}.c", Runner(build, tmp_path_factory.mktemp(case))
             link = build.compile_with_standin if program == "device" else build.compile_linked
-            how = {"ranks": ranks, "env": settings, "status": None if recovered else 0}
+            env = dict(settings)
+            if "GPROF_MPI_BUDGET" in env:
+                env |= {"GPROF_MPI_TEST_TIMEOUT_SCALE": 5, "LD_PRELOAD": build.standin_libcuda()}
+            how = {"ranks": ranks, "env": env, "status": None if recovered else 0}
             result = run(link(source), case, *words, preload=False, **how)
             (made,) = (run.recover("-o", "recovered.hdf") if recovered else result).files
             shutil.copyfile(made, path)

@@ -9,7 +9,8 @@ endif
 
 # With -rpath, libtool makes a shared library although it is not installed.
 tests_support_libcupti_la_SOURCES = \
-	tests/support/standins/cuda/cupti.c tests/support/standins/cuda/driver.c \
+	tests/support/standins/cuda/activity.c tests/support/standins/cuda/activity.h \
+	tests/support/standins/cuda/callbacks.c tests/support/standins/cuda/driver.c \
 	tests/support/standins/cuda/pc_sampler.c tests/support/standins/cuda/pc_sampler.h \
 	tests/support/standins/cuda/range_profiler.c tests/support/standins/cuda/standin.h
 tests_support_libcupti_la_CFLAGS = $(AM_CFLAGS) $(CUPTI_CPPFLAGS) -fvisibility=default \

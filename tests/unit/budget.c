@@ -1,131 +1,165 @@
-/* The launch sampler and the estimates made from its samples, on a simulated clock. */
+/* The choice of timed launches, the estimates from them and the events' offset, on simulated clocks
+ * whose tick is a nanosecond. */
 #include "tests/unit/unit.h"
 
+#include "src/base/square_root.h"
+#include "src/device/event_offset.h"
 #include "src/device/launch_sampler.h"
 #include "src/format/launch_estimate.h"
 
-enum { LAUNCHES = 200000, LAUNCH_NS = 5000 };
+enum { TARGET_NS = 2500000, RECORDED = 4000, LAUNCHES = 40000 };
 
-/* The cost of timing when one launch in `forced_every` must be timed. */
-static int64_t cost_ns(double share, int64_t launches, int64_t forced_every)
+static const struct gpm_sampling_target target = {TARGET_NS, UINT64_C(100) * TARGET_NS};
+
+/* The size of the launch's block if it is timed, and else 0. */
+static int64_t launch(struct gpm_launch_sampler *sampler, uint64_t launch_ns, uint64_t now)
 {
-    struct gpm_launch_sampler sampler;
-    gpm_launch_sampler_start(&sampler, share, random_below(UINT64_MAX), 0);
-    int64_t cost = 0;
-    bool was_skipped = false;
-    for (int64_t launch = 0; launch < launches; launch++) {
-        bool is_forced = launch % forced_every == 0;
-        struct gpm_sampling_decision decision =
-            gpm_launch_sampler_decide(&sampler, is_forced, launch * LAUNCH_NS);
-        if (is_forced)
-            assert_true(!decision.is_skipped && !decision.skip_probability);
-        cost += !decision.is_skipped * GPM_GPU_RECORD_NS;
-        cost += (int64_t)(decision.is_skipped != was_skipped) * GPM_GPU_SWITCH_NS;
-        was_skipped = decision.is_skipped;
-    }
-    return cost;
+    if (gpm_launch_sampler_needs_block(sampler, now))
+        gpm_launch_sampler_begin_block(sampler, target, launch_ns, now);
+    return gpm_launch_sampler_count(sampler);
 }
 
-UNIT_TEST(launch_sampler_keeps_to_the_budget)
+static int timed_of(struct gpm_launch_sampler *sampler, uint64_t *now, int launches,
+                    uint64_t launch_ns, uint64_t period_ns)
 {
-    const int64_t launches = 5000000, percent_ns = launches * LAUNCH_NS / 100;
-    assert_in_range(cost_ns(0.01, launches, launches), percent_ns * 9 / 10, percent_ns * 12 / 10);
-    assert_in_range(cost_ns(0.01, launches, 1000), percent_ns * 9 / 10, percent_ns * 12 / 10);
-    assert_in_range(cost_ns(0.04, launches, launches), percent_ns * 36 / 10, percent_ns * 44 / 10);
-    /* Where the forced launches alone exceed the budget, the cost of switching stays bounded. */
-    for (int64_t every = 1; every < 30; every++)
-        assert_true(cost_ns(0.01, LAUNCHES, every) < (int64_t)LAUNCHES * GPM_GPU_RECORD_NS * 5 / 2);
+    int timed = 0;
+    for (int i = 0; i < launches; i++)
+        timed += launch(sampler, launch_ns, *now += period_ns) > 0;
+    return timed;
 }
 
-UNIT_TEST(launch_sampler_skips_nothing_within_the_budget)
+UNIT_TEST(launch_sampler_keeps_to_its_target)
 {
-    for (int64_t burst = 1; burst <= 1000; burst *= 10) {
-        struct gpm_launch_sampler sampler;
-        gpm_launch_sampler_start(&sampler, 0.01, (uint64_t)burst, 0);
-        for (int64_t launch = 0, now = 0; launch < LAUNCHES; launch++) {
-            now += launch % burst ? LAUNCH_NS : burst * 104 * GPM_GPU_RECORD_NS;
-            assert_false(gpm_launch_sampler_decide(&sampler, false, now).is_skipped);
+    struct gpm_launch_sampler sampler = {.seed = random_below(UINT64_MAX)};
+    uint64_t now = 0;
+    /* The first launches, whose time is not yet known. */
+    assert_int_equal(timed_of(&sampler, &now, 16, 0, 10000), 16);
+    timed_of(&sampler, &now, 4080, 10000, 10000);
+    /* A second of the GPU's time has 400 targets, and blocks are rounded down. */
+    assert_in_range(timed_of(&sampler, &now, 100000, 10000, 10000), 400, 800);
+    /* Launches that become rare cut their block short, and so do not go untimed for long. */
+    assert_in_range(timed_of(&sampler, &now, 10, 10000, UINT64_C(1000) * TARGET_NS), 9, 10);
+    assert_int_equal(timed_of(&sampler, &now, 100, TARGET_NS, TARGET_NS), 100);
+}
+
+UNIT_TEST(ranks_time_the_same_launches)
+{
+    struct gpm_launch_sampler slow = {.seed = random_below(UINT64_MAX), .next = 4096}, fast = slow;
+    int timed = 0;
+    for (uint64_t now = 1; now < UINT64_C(20000) * LAUNCHES; now += 20000) {
+        bool is_timed_on_slow = launch(&slow, 20000, now);
+        if (launch(&fast, 8000, now)) {
+            assert_true(is_timed_on_slow);
+            timed++;
         }
     }
+    assert_in_range(timed, 100, 200);
 }
 
-/* The error of one run's estimate, squared and over its variance. The kernel takes longer in phases
- * with fewer launches, where more of them are timed, and neighbouring launches are alike. */
-static double squared_deviation(uint64_t seed)
+static double noise(void)
 {
-    struct gpm_launch_sampler sampler;
+    return (double)random_below(2000);
+}
+
+static double steady(int number)
+{
+    (void)number;
+    return 20000 + noise();
+}
+
+static double drifting(int number)
+{
+    return 10000 + number + noise();
+}
+
+static double suddenly_slower(int number)
+{
+    return (number < RECORDED + LAUNCHES / 3 ? 10000 : 50000) + noise();
+}
+
+/* The period is a power of two, as the blocks' sizes are. */
+static double with_the_step(int number)
+{
+    return (number % 64 < 6 ? 100000 : 5000) + noise();
+}
+
+/* They hold half of the time. */
+static double rarely_long(int number)
+{
+    return random_below(1000) ? steady(number) : 2e7;
+}
+
+/* Whether the 95% interval of one run holds the truth. */
+static bool covers(double (*time_of)(int number), double *relative_error)
+{
+    struct gpm_launch_sampler sampler = {.seed = random_below(UINT64_MAX), .next = RECORDED};
     struct gpm_launch_sample sample = {0};
-    struct gpm_timings_row row = {.count = LAUNCHES};
-    int64_t now = 0, untimed_ns = 0, drift = 0;
-    gpm_launch_sampler_start(&sampler, 0.02, seed, 0);
-    for (int64_t launch = 0; launch < LAUNCHES; launch++) {
-        bool is_slow = launch / 50000 % 2;
-        drift = launch % 300 ? drift : (int64_t)random_below(1000);
-        int64_t time = (is_slow ? 4000 : 3000) + drift + (int64_t)random_below(200);
-        struct gpm_sampling_decision decision = gpm_launch_sampler_decide(
-            &sampler, !launch, now += is_slow ? 8 * LAUNCH_NS : LAUNCH_NS);
-        *(decision.is_skipped ? &untimed_ns : &row.total_ns) += time;
-        row.timed += !decision.is_skipped;
-        if (!decision.is_skipped && decision.skip_probability)
-            gpm_launch_sample_add(&sample, decision.stretch,
-                                  (double)decision.skip_probability /
-                                      (GPM_PROBABILITY_ONE - decision.skip_probability),
-                                  time);
-    }
-    struct gpm_launch_sample_sums sums = {0};
-    gpm_launch_sample_accumulate(&sums, &sample);
-    struct gpm_estimate estimate = gpm_launch_sample_estimate(&sums, &row);
-    double error = estimate.time - (double)untimed_ns;
-    double plain_error =
-        (double)row.total_ns / (double)row.timed * (double)(row.count - row.timed) -
-        (double)untimed_ns;
-    assert_true(estimate.variance > 0);
-    assert_true(plain_error * plain_error > error * error);
-    return error * error / estimate.variance;
-}
-
-UNIT_TEST(estimates_lie_within_their_errors)
-{
-    enum { RUNS = 200 };
-    double mean = 0;
-    int within_two = 0;
-    for (int run = 0; run < RUNS; run++) {
-        double deviation = squared_deviation(random_below(UINT64_MAX));
-        mean += deviation / RUNS;
-        within_two += deviation < 4;
-    }
-    assert_in_range(100 * mean, 75, 133);
-    assert_in_range(within_two, 0.9 * RUNS, RUNS);
-}
-
-/* The probability of timing falls so low that a few stretches stand for nearly all launches. */
-UNIT_TEST(error_is_unknown_if_few_stretches_dominate)
-{
-    int known = 0;
-    for (int run = 0; run < 100; run++) {
-        struct gpm_launch_sampler sampler;
-        struct gpm_launch_sample sample = {0};
-        struct gpm_timings_row row = {.count = LAUNCHES};
-        int64_t untimed_ns = 0;
-        gpm_launch_sampler_start(&sampler, run % 2 ? 0.0005 : 0.003, random_below(UINT64_MAX), 0);
-        for (int64_t launch = 0; launch < LAUNCHES; launch++) {
-            int64_t time = 1000 + launch % 10 * 100;
-            struct gpm_sampling_decision decision =
-                gpm_launch_sampler_decide(&sampler, !launch, launch * LAUNCH_NS);
-            *(decision.is_skipped ? &untimed_ns : &row.total_ns) += time;
-            row.timed += !decision.is_skipped;
-            if (!decision.is_skipped && decision.skip_probability)
-                gpm_launch_sample_add(&sample, decision.stretch,
-                                      (double)decision.skip_probability /
-                                          (GPM_PROBABILITY_ONE - decision.skip_probability),
-                                      time);
+    double truth = 0;
+    int64_t block_first = 0;
+    for (int number = 0; number < RECORDED; number++)
+        gpm_launch_sample_add_recorded(&sample, time_of(number));
+    for (; sample.launches < LAUNCHES; sample.launches++) {
+        uint64_t now = 1 + (uint64_t)truth;
+        if (gpm_launch_sampler_needs_block(&sampler, now)) {
+            double root = gpm_square_root(sample.squares / (double)sample.timed);
+            gpm_launch_sampler_begin_block(&sampler, target, (uint64_t)root, now);
+            block_first = sample.launches;
         }
-        struct gpm_launch_sample_sums sums = {0};
-        gpm_launch_sample_accumulate(&sums, &sample);
-        struct gpm_estimate estimate = gpm_launch_sample_estimate(&sums, &row);
-        double error = estimate.time - (double)untimed_ns;
-        known += estimate.variance >= 0;
-        assert_true(estimate.variance < 0 || error * error < 36 * estimate.variance);
+        double ns = time_of(RECORDED + (int)sample.launches);
+        int64_t size = gpm_launch_sampler_count(&sampler);
+        if (size)
+            gpm_launch_sample_add(&sample, (struct gpm_launch_block){block_first, size}, ns, 0);
+        truth += ns;
     }
-    assert_in_range(known, 25, 75);
+    struct gpm_estimate estimate = gpm_launch_sample_estimate(&sample);
+    *relative_error = gpm_square_root(estimate.variance) / truth;
+    return (estimate.ns - truth) * (estimate.ns - truth) <= 1.96 * 1.96 * estimate.variance;
+}
+
+/* The bound on the mean error keeps intervals from covering by being wide. */
+UNIT_TEST(intervals_cover_the_truth)
+{
+    enum { RUNS = 100 };
+    static const struct {
+        double (*time_of)(int number);
+        double error;
+    } programs[] = {{steady, 0.002},
+                    {drifting, 0.02},
+                    {suddenly_slower, 0.03},
+                    {with_the_step, 0.1},
+                    {rarely_long, 0.3}};
+    for (size_t i = 0; i < GPM_COUNT(programs); i++) {
+        int covered = 0;
+        double errors = 0, error;
+        for (int run = 0; run < RUNS; run++, errors += error)
+            covered += covers(programs[i].time_of, &error);
+        assert_in_range(covered, RUNS * 9 / 10, RUNS);
+        assert_true(errors / RUNS < programs[i].error);
+    }
+}
+
+/* A kernel of 20 us that waits so long in the queue, on a GPU whose events take 2.4 us. */
+static struct gpm_event_reading reading_of(double queued_ns, double launch_ns)
+{
+    return (struct gpm_event_reading){.ns = 20000 + GPM_MAX(2400, launch_ns - queued_ns - 300),
+                                      .queued_ns = queued_ns,
+                                      .launch_ns = launch_ns};
+}
+
+/* Records slow the host down, so a kernel that found the GPU idle may later find it busy. */
+UNIT_TEST(event_offset_follows_the_queue)
+{
+    struct gpm_event_offsets idle = {0}, busy = {0}, unseen = {0};
+    for (int i = 0; i < 20; i++) {
+        gpm_event_offset_learn(&idle, reading_of(0, 11000), 20000);
+        gpm_event_offset_learn(&busy, reading_of(50000, 11000), 20000);
+    }
+    for (int queued_ns = 0; queued_ns < 20000; queued_ns += 500) {
+        struct gpm_event_reading reading = reading_of(queued_ns, 9000);
+        assert_in_range(reading.ns - gpm_event_offset(&idle, reading).ns, 19700, 20300);
+        assert_in_range(reading.ns - gpm_event_offset(&unseen, reading).ns, 19700, 20300);
+    }
+    /* The GPU's clock gains 20 us a second, and the event waits 5 us longer than the one before. */
+    assert_in_range(gpm_event_queued_ns(0, 1e6 + 20 + 5000, 1e6), 4900, 5020);
+    assert_true(gpm_event_queued_ns(0, 1e9 + 20000, 1e9) == 0);
 }

@@ -11,9 +11,10 @@ const struct gpm_device_events *gpm_events;
 bool gpm_has_managed_memory;
 uint32_t gpm_cupti_version;
 
+/* The records of work. */
 static const CUpti_ActivityKind activity_kinds[] = {
-    CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-    CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+    CUPTI_ACTIVITY_KIND_MEMSET};
 
 static CUpti_SubscriberHandle subscriber;
 static pthread_mutex_t uvm_start_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -188,13 +189,28 @@ static bool switch_kernel_records(bool on)
     return switch_records(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, on) == CUPTI_SUCCESS;
 }
 
+static CUptiResult switch_all_kinds(bool on)
+{
+    CUptiResult result = CUPTI_SUCCESS;
+    for (size_t i = 0; i < GPM_COUNT(activity_kinds); i++) {
+        CUptiResult next = switch_records(activity_kinds[i], on);
+        result = result ? result : next;
+    }
+    return result;
+}
+
+static bool switch_work_records(bool on)
+{
+    return switch_all_kinds(on) == CUPTI_SUCCESS;
+}
+
 static void stop_records(void)
 {
     pthread_mutex_lock(&uvm_start_lock);
     is_stopped = true;
     pthread_mutex_unlock(&uvm_start_lock);
-    for (size_t i = 0; i < GPM_COUNT(activity_kinds); i++)
-        switch_records(activity_kinds[i], false);
+    switch_records(CUPTI_ACTIVITY_KIND_DEVICE, false);
+    switch_all_kinds(false);
 }
 
 /* The buffer callbacks cannot be unregistered. They are idle until a kind is enabled, and a client
@@ -214,8 +230,10 @@ static CUptiResult start_tracing(void)
         CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED};
     CUptiResult result = OWN_CALL(
         cuptiActivityRegisterCallbacks(gpm_activity_buffer_request, gpm_activity_buffer_complete));
-    for (size_t i = 0; i < GPM_COUNT(activity_kinds) && !result; i++)
-        result = switch_records(activity_kinds[i], true);
+    if (!result)
+        result = switch_records(CUPTI_ACTIVITY_KIND_DEVICE, true);
+    if (!result)
+        result = switch_all_kinds(true);
     for (size_t i = 0; i < GPM_COUNT(resources) && !result; i++)
         result = cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
 #if GPM_OLDEST_CUPTI >= GPM_CUPTI_12_3
@@ -249,10 +267,14 @@ GPM_EXPORT bool gpm_backend_attach(const struct gpm_device_events *events,
     gpm_events = events;
     gpm_cupti_version = version;
     cuptiGetTimestamp(&start_time);
+    gpm_copies_start();
     /* Before tracing starts, because a buffer that CUPTI delivers can lead to a call of these. */
     backend->flush = flush;
     backend->flush_last = flush_last;
     backend->switch_kernel_records = switch_kernel_records;
+    backend->switch_records = switch_work_records;
+    backend->events = gpm_event_functions;
+    backend->describe_copy = gpm_copies_describe;
     backend->is_capturing = gpm_is_capturing;
     backend->has_managed_memory = has_managed_memory;
     backend->stop_records = stop_records;

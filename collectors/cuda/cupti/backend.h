@@ -1,6 +1,6 @@
 /* Shared by the files of the CUPTI plug-in, the backend of src/device/backend.h. The plug-in turns
  * CUPTI's callbacks and activity records into gpm_device_events, on whichever thread CUPTI calls
- * it, and makes no CUDA call. */
+ * it. Only events.c calls CUDA. */
 #ifndef GPM_CUDA_CUPTI_BACKEND_H
 #define GPM_CUDA_CUPTI_BACKEND_H
 
@@ -37,6 +37,26 @@ bool gpm_captures_took_launch(void);
 
 /* driver_calls.c: subscribes to the calls in its table. */
 CUptiResult gpm_driver_calls_enable(CUpti_SubscriberHandle subscriber);
+
+/* Where memory lies. */
+struct gpm_memory_place {
+    uint8_t kind; /* a CUpti_ActivityMemoryKind */
+    uint8_t device;
+};
+
+/* events.c: the calls to the driver. gpm_driver_locate needs gpm_event_functions.open. */
+extern GPM_HIDDEN const struct gpm_event_functions gpm_event_functions;
+struct gpm_memory_place gpm_driver_locate(uint64_t address);
+
+/* copies.c: call gpm_copies_start before the others. */
+#define GPM_PEER_COPY_NAME "memcpy peer"
+void gpm_copies_start(void);
+const char *gpm_copy_name(enum gpm_operation copy);
+const char *gpm_space_of(struct gpm_memory_place place); /* NULL if unknown */
+/* The backend's describe_copy. It takes a struct gpm_call_in_progress. */
+bool gpm_copies_describe(const void *driver_call, struct gpm_gpu_copy *copy);
+/* Memory has been allocated, freed or registered. */
+void gpm_copies_forget_places(void);
 
 /* allocations.c: called as a driver call begins, and again if it has succeeded. */
 void gpm_allocations_handle(CUpti_CallbackId id, const CUpti_CallbackData *call);

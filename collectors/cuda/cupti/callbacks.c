@@ -7,21 +7,6 @@
 #include <pthread.h>
 #include <string.h>
 
-static uint64_t address_in(CUmemorytype type, const void *host, CUdeviceptr device)
-{
-    return type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : type == CU_MEMORYTYPE_ARRAY ? 0 : device;
-}
-
-/* The structs that describe 2D, 3D and 3D peer copies have these fields in common. */
-#define READ_ADDRESSES(request, copy)                                                              \
-    do {                                                                                           \
-        if (copy) {                                                                                \
-            (request).from =                                                                       \
-                address_in((copy)->srcMemoryType, (copy)->srcHost, (copy)->srcDevice);             \
-            (request).to = address_in((copy)->dstMemoryType, (copy)->dstHost, (copy)->dstDevice);  \
-        }                                                                                          \
-    } while (0)
-
 /* Each launch and copy comes here, so a cache of the contexts spares nearly all of them the rest.
  */
 static void announce_device(CUcontext context)
@@ -36,25 +21,42 @@ static void announce_device(CUcontext context)
     gpm_events->calls.use_device(device);
 }
 
-static void request_copy(enum call_type type, const CUpti_CallbackData *call)
+/* The handle that means the call's stream to any function of the driver. */
+static CUstream queue_of(const struct gpm_driver_call *kind, CUstream stream)
 {
-    struct gpm_gpu_request request = {.correlation_id = call->correlationId, .is_copy = true};
-    const cuMemcpy_params *plain = call->functionParams;
-    const cuMemcpyPeer_params *peer = call->functionParams;
-    if (type == COPY) {
-        request.from = plain->src;
-        request.to = plain->dst;
-    } else if (type == COPY_PEER) {
-        request.from = peer->srcDevice;
-        request.to = peer->dstDevice;
-    } else if (type == COPY_2D) {
-        READ_ADDRESSES(request, ((const cuMemcpy2D_v2_params *)call->functionParams)->pCopy);
-    } else if (type == COPY_3D) {
-        READ_ADDRESSES(request, ((const cuMemcpy3D_v2_params *)call->functionParams)->pCopy);
-    } else if (type == COPY_3D_PEER) {
-        READ_ADDRESSES(request, ((const cuMemcpy3DPeer_params *)call->functionParams)->pCopy);
-    }
-    gpm_events->calls.request(&request);
+    return stream ? stream : kind->is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+static CUstream queue_in(const struct gpm_driver_call *kind, const char *parameters)
+{
+    return queue_of(kind, kind->stream_at
+                              ? *(const CUstream *)(const void *)(parameters + kind->stream_at - 1)
+                              : NULL);
+}
+
+/* The handle of a thread's default stream is the same on all threads. */
+static uint64_t stream_key(CUstream queue)
+{
+    if (queue == CU_STREAM_PER_THREAD)
+        return (uint64_t)pthread_self();
+    return (uintptr_t)queue + GPM_ALL_STREAMS;
+}
+
+static uint64_t request_copy(const struct gpm_driver_call *kind, const CUpti_CallbackData *call)
+{
+    struct gpm_copy_extent extent = gpm_copy_extent(kind, call->functionParams);
+    CUstream queue = queue_in(kind, call->functionParams);
+    return gpm_events->calls.request(&(struct gpm_gpu_request){
+        .correlation_id = call->correlationId,
+        .from = extent.from,
+        .to = extent.to,
+        .is_copy = kind->type >= COPY,
+        .can_be_counted =
+            kind->type != FILL_OTHER && kind->type != COPY_OTHER && !gpm_is_capturing(),
+        .stream = stream_key(queue),
+        .context = call->context,
+        .queue = queue,
+        .call = &(struct gpm_call_in_progress){kind, call->functionParams}});
 }
 
 #if GPM_OLDEST_CUPTI >= GPM_CUPTI_12_2
@@ -95,69 +97,67 @@ enum { DIMENSIONS = 6 };
 
 static void set_shape(struct gpm_gpu_request *request, const unsigned shape[DIMENSIONS])
 {
-    request->shape = gpm_hash(shape, DIMENSIONS * sizeof *shape) ^ (uintptr_t)request->context;
     request->threads = 1;
     for (int i = 0; i < DIMENSIONS; i++)
         request->threads *= shape[i];
+    if (GPM_UNLIKELY(gpm_events->probe.wait)) {
+        request->shape = gpm_hash(shape, DIMENSIONS * sizeof *shape) ^ (uintptr_t)request->context;
+        cuptiGetDeviceId(request->context, &request->device);
+    }
 }
 
-/* The parameters of a cooperative launch begin as those of a plain one do. */
-static void read_shape(CUpti_CallbackId id, const void *parameters, struct gpm_gpu_request *request)
+/* The parameters of a cooperative launch begin as those of a plain one do. cuLaunchKernelEx is the
+ * one launch that has its stream elsewhere. */
+static void read_launch(const struct gpm_driver_call *kind, const void *parameters,
+                        struct gpm_gpu_request *request)
 {
     const cuLaunchKernel_params *plain = parameters;
     const cuLaunchKernelEx_params *extended = parameters;
-    if (id != CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx &&
-        id != CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz)
+    if (kind->stream_at) {
         set_shape(request, (unsigned[])SHAPE(plain));
-    else if (extended->config)
+    } else if (extended->config) {
         set_shape(request, (unsigned[])SHAPE(extended->config));
+        request->queue = queue_of(kind, extended->config->hStream);
+    }
 }
 
 /* Graphs need no more than other launches until the program makes one with a loop or branch. */
 static bool has_conditions;
 
-/* The same handle is another stream on each thread if it is a default stream's. */
-static uint64_t stream_key(CUstream stream)
+static uint64_t awaited_stream(const struct gpm_driver_call *kind, const CUpti_CallbackData *call)
 {
-    bool is_default = !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-    return is_default ? (uint64_t)pthread_self() : (uintptr_t)stream;
-}
-
-static void read_graph(const cuGraphLaunch_params *launch, struct gpm_gpu_request *request)
-{
-    request->stream = stream_key(launch->hStream);
-#if GPM_OLDEST_CUPTI >= GPM_CUPTI_12_3
-    cuptiGetGraphExecId(launch->hGraph, &request->graph);
-#endif
+    if (kind->type == WAIT && kind->stream_at)
+        return stream_key(queue_in(kind, call->functionParams));
+    return kind->waits_for_context ? GPM_ALL_STREAMS : GPM_NO_STREAM;
 }
 
 /* A wait for an event, and a blocking copy, are taken to have waited for every stream. */
-static void report_wait(CUpti_CallbackId id, const CUpti_CallbackData *call)
+static void report_wait(const struct gpm_driver_call *kind, const CUpti_CallbackData *call)
 {
-    const cuStreamSynchronize_params *wait = call->functionParams;
-    const char *name = gpm_driver_calls[id].node_name;
-    if (id == CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize ||
-        id == CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize_ptsz)
-        gpm_events->calls.waited(stream_key(wait->hStream));
-    else if (gpm_driver_calls[id].type == WAIT || strcmp(name, "cuMemcpy") == 0)
+    if (kind->type == WAIT && kind->stream_at)
+        gpm_events->calls.waited(awaited_stream(kind, call));
+    else if (kind->type == WAIT || strcmp(kind->node_name, "cuMemcpy") == 0)
         gpm_events->calls.waited(0);
 }
 
-static uint64_t request_kernels(CUpti_CallbackId id, const CUpti_CallbackData *call)
+static uint64_t request_kernels(const struct gpm_driver_call *kind, const CUpti_CallbackData *call)
 {
-    struct gpm_gpu_request request = {
-        .correlation_id = call->correlationId,
-        .kernel =
-            gpm_driver_calls[id].type == LAUNCH && !gpm_is_capturing() ? call->symbolName : NULL,
-        .runs_kernels = true,
-        .context = call->context};
+    const char *kernel = kind->type == LAUNCH && !gpm_is_capturing() ? call->symbolName : NULL;
+    struct gpm_gpu_request request = {.correlation_id = call->correlationId,
+                                      .kernel = kernel,
+                                      .runs_kernels = true,
+                                      .can_be_counted = kernel,
+                                      .context = call->context,
+                                      .queue = queue_in(kind, call->functionParams)};
     gpm_captures_before_launch();
-    if (GPM_UNLIKELY(gpm_driver_calls[id].type == GRAPH) && GPM_LOAD(has_conditions))
-        read_graph(call->functionParams, &request);
-    if (GPM_UNLIKELY(gpm_events->probe.wait) && request.kernel) {
-        read_shape(id, call->functionParams, &request);
-        cuptiGetDeviceId(call->context, &request.device);
-    }
+    if (GPM_LIKELY(kernel))
+        read_launch(kind, call->functionParams, &request);
+#if GPM_OLDEST_CUPTI >= GPM_CUPTI_12_3
+    else if (kind->type == GRAPH && GPM_LOAD(has_conditions))
+        cuptiGetGraphExecId(((const cuGraphLaunch_params *)call->functionParams)->hGraph,
+                            &request.graph);
+#endif
+    request.stream = stream_key(request.queue);
     return gpm_events->calls.request(&request);
 }
 
@@ -170,19 +170,19 @@ static uint32_t tag_of_blocking_call(enum call_type type)
 
 static void on_enter(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    enum call_type type = gpm_driver_calls[id].type;
+    const struct gpm_driver_call *kind = &gpm_driver_calls[id];
+    enum call_type type = kind->type;
     const cuMemPrefetchAsync_params *prefetch = call->functionParams;
 #if GPM_OLDEST_CUPTI >= GPM_CUPTI_12_2
     const cuMemPrefetchAsync_v2_params *located = call->functionParams;
 #endif
+    uint64_t kept = 0; /* with a node, its low half is the request's and its high half the node's */
     if (GPM_LIKELY(type <= COPY_OTHER))
         announce_device(call->context);
     if (GPM_LIKELY(runs_kernels(type)))
-        *call->correlationData = request_kernels(id, call);
-    else if (type == FILL)
-        gpm_events->calls.request(&(struct gpm_gpu_request){.correlation_id = call->correlationId});
-    else if (type >= COPY && type <= COPY_OTHER)
-        request_copy(type, call);
+        kept = request_kernels(kind, call);
+    else if (type <= COPY_OTHER)
+        kept = request_copy(kind, call);
     else if (type == MEMORY)
         gpm_allocations_handle(id, call);
     else if (type == PREFETCH)
@@ -204,23 +204,32 @@ static void on_enter(CUpti_CallbackId id, const CUpti_CallbackData *call)
         gpm_events->probe.wait();
     else if (type == PROFILER)
         gpm_events->calls.switch_profiler(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
-    if (gpm_driver_calls[id].node_name)
-        *call->correlationData =
-            gpm_events->calls.enter(gpm_driver_calls[id].node_name, tag_of_blocking_call(type));
+    else if (type == RELEASE_CONTEXT)
+        gpm_events->calls.release_context();
+    if (kind->node_name)
+        kept |= (uint64_t)gpm_events->calls.enter(kind->node_name, tag_of_blocking_call(type),
+                                                  awaited_stream(kind, call))
+                << 32;
+    *call->correlationData = kept;
 }
 
 static void on_return(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    enum call_type type = gpm_driver_calls[id].type;
+    const struct gpm_driver_call *kind = &gpm_driver_calls[id];
+    enum call_type type = kind->type;
     CUresult result = *(const CUresult *)call->functionReturnValue;
     bool has_run = result == CUDA_SUCCESS && !(type == LAUNCH && gpm_captures_took_launch());
-    if (gpm_driver_calls[id].node_name) {
-        gpm_events->calls.leave(*call->correlationData);
+    uint64_t requested = *call->correlationData;
+    if (kind->node_name) {
+        gpm_events->calls.leave((uint32_t)(requested >> 32));
+        requested = (uint32_t)requested;
         if (GPM_UNLIKELY(GPM_LOAD(has_conditions)) && has_run)
-            report_wait(id, call);
-    } else if (runs_kernels(type) && *call->correlationData) {
-        gpm_events->calls.launched(*call->correlationData, call->context, has_run);
+            report_wait(kind, call);
     }
+    if (requested)
+        gpm_events->calls.launched(requested, call->context, has_run);
+    if (type == MEMORY || type == VIRTUAL_MEMORY || type == RELEASE_CONTEXT)
+        gpm_copies_forget_places();
     if (type == LAUNCH && !has_run)
         gpm_events->calls.launch_failed(call->correlationId);
     else if (type == END_CAPTURE)

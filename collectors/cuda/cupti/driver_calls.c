@@ -1,45 +1,53 @@
 #include "collectors/cuda/cupti/driver_calls.h"
 
+#include <stddef.h>
 #include <string.h>
 
 /* clang-format off */
 /* The names are pasted at once, since cuda.h makes macros of some. */
 #define ID(suffixed_name) [CUPTI_DRIVER_TRACE_CBID##suffixed_name]
-#define CALL(name, ...) ID(_##name) = {__VA_ARGS__}
+#define CALL(name, ...) ID(_##name) = {.type = __VA_ARGS__}
 /* These calls have a second form, for programs with a default stream for each thread. */
-#define BLOCKING(name, ...) ID(_##name) = {__VA_ARGS__}, ID(_##name##_ptds) = {__VA_ARGS__}
-#define ON_STREAM(name, ...) ID(_##name) = {__VA_ARGS__}, ID(_##name##_ptsz) = {__VA_ARGS__}
-#define MEMSET(shape) \
-    BLOCKING(cuMemset##shape##_v2, FILL, "cuMemset"), ON_STREAM(cuMemset##shape##Async, FILL, NULL)
+#define TWO_FORMS(plain, per_thread, ...) \
+    ID(plain) = {.type = __VA_ARGS__}, ID(per_thread) = {.type = __VA_ARGS__, .is_per_thread = true}
+#define BLOCKING(name, ...) TWO_FORMS(_##name, _##name##_ptds, __VA_ARGS__)
+#define ON_STREAM(name, ...) TWO_FORMS(_##name, _##name##_ptsz, __VA_ARGS__)
+/* The same for a call whose stream is read. */
+#define QUEUED(name, ...) TWO_FORMS(_##name, _##name##_ptsz, __VA_ARGS__, \
+                                    .stream_at = 1 + offsetof(name##_params, hStream))
+#define MEMSET(shape, type, bytes) \
+    BLOCKING(cuMemset##shape##_v2, type, "cuMemset", bytes), \
+    QUEUED(cuMemset##shape##Async, type, NULL, bytes)
 /* A copy on a stream blocks too, where one end is pageable. */
 #define MEMCPY(form, type) \
     BLOCKING(cuMemcpy##form##_v2, type, "cuMemcpy"), \
-    ON_STREAM(cuMemcpy##form##Async_v2, type, "cuMemcpyAsync")
+    QUEUED(cuMemcpy##form##Async_v2, type, "cuMemcpyAsync")
 
 struct gpm_driver_call gpm_driver_calls[] = {
-    ON_STREAM(cuLaunchKernel, LAUNCH, NULL),
+    QUEUED(cuLaunchKernel, LAUNCH, NULL),
     ON_STREAM(cuLaunchKernelEx, LAUNCH, NULL),
-    ON_STREAM(cuLaunchCooperativeKernel, LAUNCH, NULL),
+    QUEUED(cuLaunchCooperativeKernel, LAUNCH, NULL),
     CALL(cuLaunchCooperativeKernelMultiDevice, OTHER_LAUNCH, NULL),
-    ON_STREAM(cuGraphLaunch, GRAPH, NULL),
-    MEMSET(D8), MEMSET(D16), MEMSET(D32), MEMSET(D2D8), MEMSET(D2D16), MEMSET(D2D32),
+    QUEUED(cuGraphLaunch, GRAPH, NULL),
+    MEMSET(D8, FILL, 1), MEMSET(D16, FILL, 2), MEMSET(D32, FILL, 4),
+    MEMSET(D2D8, FILL_2D, 1), MEMSET(D2D16, FILL_2D, 2), MEMSET(D2D32, FILL_2D, 4),
 
     BLOCKING(cuMemcpy, COPY, "cuMemcpy"),
-    ON_STREAM(cuMemcpyAsync, COPY, "cuMemcpyAsync"),
+    QUEUED(cuMemcpyAsync, COPY, "cuMemcpyAsync"),
     MEMCPY(HtoD, COPY), MEMCPY(DtoH, COPY), MEMCPY(DtoD, COPY),
     MEMCPY(2D, COPY_2D), MEMCPY(3D, COPY_3D),
     BLOCKING(cuMemcpy2DUnaligned_v2, COPY_2D, "cuMemcpy"),
     BLOCKING(cuMemcpyPeer, COPY_PEER, "cuMemcpy"),
-    ON_STREAM(cuMemcpyPeerAsync, COPY_PEER, "cuMemcpyAsync"),
+    QUEUED(cuMemcpyPeerAsync, COPY_PEER, "cuMemcpyAsync"),
     BLOCKING(cuMemcpy3DPeer, COPY_3D_PEER, "cuMemcpy"),
-    ON_STREAM(cuMemcpy3DPeerAsync, COPY_3D_PEER, "cuMemcpyAsync"),
+    QUEUED(cuMemcpy3DPeerAsync, COPY_3D_PEER, "cuMemcpyAsync"),
     MEMCPY(HtoA, COPY_OTHER), MEMCPY(AtoH, COPY_OTHER),
     BLOCKING(cuMemcpyDtoA_v2, COPY_OTHER, "cuMemcpy"),
     BLOCKING(cuMemcpyAtoD_v2, COPY_OTHER, "cuMemcpy"),
     BLOCKING(cuMemcpyAtoA_v2, COPY_OTHER, "cuMemcpy"),
 
-    CALL(cuCtxSynchronize, WAIT, "cuCtxSynchronize"),
-    ON_STREAM(cuStreamSynchronize, WAIT, "cuStreamSynchronize"),
+    CALL(cuCtxSynchronize, WAIT, "cuCtxSynchronize", .waits_for_context = true),
+    QUEUED(cuStreamSynchronize, WAIT, "cuStreamSynchronize"),
     CALL(cuEventSynchronize, WAIT, "cuEventSynchronize"),
 
     CALL(cuMemAlloc_v2, MEMORY, "cuMemAlloc"),
@@ -70,6 +78,13 @@ struct gpm_driver_call gpm_driver_calls[] = {
     ON_STREAM(cuStreamEndCapture, END_CAPTURE, NULL),
     CALL(cuProfilerStart, PROFILER, NULL),
     CALL(cuProfilerStop, PROFILER, NULL),
+    CALL(cuCtxDestroy, RELEASE_CONTEXT, NULL),
+    CALL(cuCtxDestroy_v2, RELEASE_CONTEXT, NULL),
+    CALL(cuCtxDetach, RELEASE_CONTEXT, NULL),
+    CALL(cuDevicePrimaryCtxRelease, RELEASE_CONTEXT, NULL),
+    CALL(cuDevicePrimaryCtxRelease_v2, RELEASE_CONTEXT, NULL),
+    CALL(cuDevicePrimaryCtxReset, RELEASE_CONTEXT, NULL),
+    CALL(cuDevicePrimaryCtxReset_v2, RELEASE_CONTEXT, NULL),
 
     ON_STREAM(cuStreamWaitEvent, DEPENDENCY, NULL),
     ON_STREAM(cuStreamWaitValue32_v2, DEPENDENCY, NULL),
@@ -93,7 +108,7 @@ struct gpm_driver_call gpm_driver_calls[] = {
 #if GPM_OLDEST_CUPTI >= GPM_CUPTI_13_0
     ON_STREAM(cuMemcpyBatchAsync_v2, COPY_OTHER, "cuMemcpyAsync"),
     ON_STREAM(cuMemcpy3DBatchAsync_v2, COPY_OTHER, "cuMemcpyAsync"),
-    CALL(cuCtxSynchronize_v2, WAIT, "cuCtxSynchronize"),
+    CALL(cuCtxSynchronize_v2, WAIT, "cuCtxSynchronize", .waits_for_context = true),
     ON_STREAM(cuMemPrefetchBatchAsync, PREFETCH_BATCH, NULL),
     ON_STREAM(cuMemDiscardAndPrefetchBatchAsync, PREFETCH_BATCH, NULL),
     CALL(cuMemGetDefaultMemPool, POOL, NULL),
@@ -108,23 +123,29 @@ static struct gpm_driver_call call_named(const char *name)
 {
     static const struct {
         const char *prefix;
-        struct gpm_driver_call call;
+        enum call_type type;
+        const char *node_name;
     } families[] = {
-        {"cuMemcpy", {COPY_OTHER, "cuMemcpyAsync"}},
-        {"cuMemset", {FILL, NULL}},
-        {"cuLaunchKernel", {OTHER_LAUNCH, NULL}},
-        {"cuLaunchCooperativeKernel", {OTHER_LAUNCH, NULL}},
-        {"cuGraphLaunch", {OTHER_LAUNCH, NULL}},
-        {"cuCtxSynchronize", {WAIT, "cuCtxSynchronize"}},
-        {"cuStreamSynchronize", {WAIT, "cuStreamSynchronize"}},
-        {"cuEventSynchronize", {WAIT, "cuEventSynchronize"}},
-        {"cuStreamBeginCapture", {BEGIN_CAPTURE, NULL}},
-        {"cuStreamBeginRecapture", {BEGIN_CAPTURE, NULL}},
-        {"cuStreamEndCapture", {END_CAPTURE, NULL}},
+        {"cuMemcpy", COPY_OTHER, "cuMemcpyAsync"},
+        {"cuMemset", FILL_OTHER, NULL},
+        {"cuLaunchKernel", OTHER_LAUNCH, NULL},
+        {"cuLaunchCooperativeKernel", OTHER_LAUNCH, NULL},
+        {"cuGraphLaunch", OTHER_LAUNCH, NULL},
+        {"cuCtxSynchronize", WAIT, "cuCtxSynchronize"},
+        {"cuStreamSynchronize", WAIT, "cuStreamSynchronize"},
+        {"cuEventSynchronize", WAIT, "cuEventSynchronize"},
+        {"cuCtxDestroy", RELEASE_CONTEXT, NULL},
+        {"cuGreenCtxDestroy", RELEASE_CONTEXT, NULL},
+        {"cuDevicePrimaryCtxRelease", RELEASE_CONTEXT, NULL},
+        {"cuDevicePrimaryCtxReset", RELEASE_CONTEXT, NULL},
+        {"cuStreamBeginCapture", BEGIN_CAPTURE, NULL},
+        {"cuStreamBeginRecapture", BEGIN_CAPTURE, NULL},
+        {"cuStreamEndCapture", END_CAPTURE, NULL},
     };
     for (size_t i = 0; i < GPM_COUNT(families); i++)
         if (strncmp(name, families[i].prefix, strlen(families[i].prefix)) == 0)
-            return families[i].call;
+            return (struct gpm_driver_call){.type = families[i].type,
+                                            .node_name = families[i].node_name};
     return (struct gpm_driver_call){0};
 }
 

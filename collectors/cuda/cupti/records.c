@@ -46,21 +46,9 @@ static void on_kernel(const CUpti_ActivityKernel9 *record)
                   .shared_bytes = record->staticSharedMemory + record->dynamicSharedMemory}});
 }
 
-static const char *space_of(uint8_t memory_kind, const struct gpm_space_name *on_device)
+static const char *space_of(uint8_t memory_kind, uint32_t device)
 {
-    switch (memory_kind) {
-    case CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE:
-        return GPM_SPACE_PAGEABLE;
-    case CUPTI_ACTIVITY_MEMORY_KIND_PINNED:
-        return GPM_SPACE_PINNED;
-    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED:
-    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC:
-        return GPM_SPACE_MANAGED;
-    case CUPTI_ACTIVITY_MEMORY_KIND_UNKNOWN:
-        return NULL;
-    default:
-        return on_device->text;
-    }
+    return gpm_space_of((struct gpm_memory_place){.kind = memory_kind, .device = (uint8_t)device});
 }
 
 static enum gpm_operation operation_of_copy(const CUpti_ActivityMemcpy5 *record)
@@ -92,33 +80,21 @@ static uint64_t piece_count(const CUpti_ActivityMemcpy5 *record)
 
 static void on_copy(const CUpti_ActivityMemcpy5 *record)
 {
-    static const char *const names[GPM_OP_COUNT] = {
-        [GPM_OP_OTHER] = "memcpy",
-        [GPM_OP_COPY_HTOD] = "memcpy htod",
-        [GPM_OP_COPY_HTOD_PAGEABLE] = "memcpy htod pageable",
-        [GPM_OP_COPY_DTOH] = "memcpy dtoh",
-        [GPM_OP_COPY_DTOH_PAGEABLE] = "memcpy dtoh pageable",
-        [GPM_OP_COPY_DTOD] = "memcpy dtod",
-        [GPM_OP_COPY_HTOH] = "memcpy htoh",
-    };
     enum gpm_operation copy = operation_of_copy(record);
-    struct gpm_space_name device = gpm_device_space(record->deviceId);
     gpm_events->records.operation(&(struct gpm_gpu_operation){
-        OPERATION(GPM_TAG(GPM_GPU_COPY, GPM_ROLE_WORK, copy), record), .name = names[copy],
+        OPERATION(GPM_TAG(GPM_GPU_COPY, GPM_ROLE_WORK, copy), record), .name = gpm_copy_name(copy),
         .bytes = record->bytes, .pieces = piece_count(record),
-        .from_space = space_of(record->srcKind, &device),
-        .to_space = space_of(record->dstKind, &device)});
+        .from_space = space_of(record->srcKind, record->deviceId),
+        .to_space = space_of(record->dstKind, record->deviceId)});
 }
 
 static void on_peer_copy(const CUpti_ActivityMemcpyPtoP4 *record)
 {
-    struct gpm_space_name from = gpm_device_space(record->srcDeviceId);
-    struct gpm_space_name to = gpm_device_space(record->dstDeviceId);
     gpm_events->records.operation(&(struct gpm_gpu_operation){
         OPERATION(GPM_TAG(GPM_GPU_COPY, GPM_ROLE_WORK, GPM_OP_COPY_DTOD), record),
-        .name = "memcpy peer", .bytes = record->bytes,
-        .from_space = space_of(record->srcKind, &from),
-        .to_space = space_of(record->dstKind, &to)});
+        .name = GPM_PEER_COPY_NAME, .bytes = record->bytes,
+        .from_space = space_of(record->srcKind, record->srcDeviceId),
+        .to_space = space_of(record->dstKind, record->dstDeviceId)});
 }
 
 static void on_memset(const CUpti_ActivityMemset4 *record)

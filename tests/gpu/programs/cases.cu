@@ -80,26 +80,6 @@ static void threads()
 }
 
 // Ten regions with kernels of 1 to 10 us, and a graph now and then.
-static void short_kernels()
-{
-    cudaStream_t stream = new_stream();
-    cudaGraph_t captured;
-    cudaGraphExec_t graph;
-    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    empty<1><<<1, 1, 0, stream>>>();
-    check(cudaStreamEndCapture(stream, &captured));
-    check(cudaGraphInstantiate(&graph, captured, 0));
-    for (int step = 0; step < 20000; step++) {
-        for (int us = 1; us <= 10; us++) {
-            Region region(std::to_string(us).c_str());
-            spin<<<1, 1, 0, stream>>>(us * 1000);
-        }
-        if (step % 1000 == 999)
-            check(cudaGraphLaunch(graph, stream));
-    }
-    check(cudaStreamSynchronize(stream));
-}
-
 static void failed_launch()
 {
     empty<1><<<1, 1>>>();
@@ -256,7 +236,6 @@ int main(int, char **argv)
         {"steady", steady},
         {"two_streams", two_streams},
         {"threads", threads},
-        {"short_kernels", short_kernels},
         {"failed_launch", failed_launch},
         {"peaks", peaks},
         {"virtual_memory", virtual_memory},

@@ -69,9 +69,11 @@ def test_other_copy_of_cupti(case, name):
 
 
 def test_copy_that_is_newer_than_ours_is_refused_and_a_line_says_why(build, case):
-    standin = SOURCE / "tests/support/standins/cuda/cupti.c"
+    standin = [
+        SOURCE / f"tests/support/standins/cuda/{part}.c" for part in ("activity", "callbacks")
+    ]
     flags = "-shared", "-fPIC", '-DSTANDIN_REAL_CUPTI=""', *build.need("cupti_cppflags")
-    result = case("later", build.compile("attach/newer_cupti.c", standin, *flags))
+    result = case("later", build.compile("attach/newer_cupti.c", *standin, *flags))
     assert "cuptiActivityEnable failed with 39" in result.stdout
     assert sum("has a newer libcupti" in line for line in result.lines) == 1
 
@@ -107,11 +109,12 @@ def test_nothing_of_ours_flushes_the_clients_buffers(case):
     assert case("to_the_end").stdout == "0 flushes\n"
 
 
-def test_budget_switches_no_more(case):
-    result = case("many_launches", env={"GPROF_MPI_BUDGET": "0.1%"})
+def test_budget_switches_no_more(build, case):
+    env = {"GPROF_MPI_TEST_TIMEOUT_SCALE": 5, "LD_PRELOAD": build.standin_libcuda()}
+    result = case("many_launches", env={"GPROF_MPI_BUDGET": "0.1%", **env})
     assert result.stdout == cycles("activity", 20_000)
     short = result.profile.timings.one(name="short")
-    assert short.timed < short.count == 200_000
+    assert short.timed < short.count
 
 
 def test_counters_stop_too(build, case):

@@ -1,87 +1,118 @@
-"""GPROF_MPI_BUDGET, on the stand-in. tests/unit/budget.c checks the odds and the errors."""
-
-import re
+"""GPROF_MPI_BUDGET, on the stand-in. tests/unit/budget.c checks the choice of launches, and that
+intervals cover the truth."""
 
 import pytest
 
-LAUNCHES = 200_000
+MS = 10**6
 
 
 @pytest.fixture
 def case(build, run):
     program = build.compile_with_standin("device/standin_budget.c")
+    short_window = {"GPROF_MPI_TEST_TIMEOUT_SCALE": 5, "GPROF_MPI_BUDGET": "0.2%"}
 
     def case(name, status=0, **env):
-        env = {"GPROF_MPI_BUDGET": "1%", **env}
+        env = {"LD_PRELOAD": build.standin_libcuda(), **short_window, **env}
         return run(program, name, preload=False, env=env, status=status)
 
     return case
 
 
-def check_mixed(profile):
-    timings, estimates = profile.timings, profile.estimates
-    for name in ("steady", "uneven"):
-        row, estimate = timings.one(name=name), estimates.one(name=name)
-        assert row.count == LAUNCHES > 2 * row.timed
-        assert estimate.estimate_ns == row.total_ns + estimate.untimed_ns
-        assert estimate.stretches > 20
-    assert timings.one(name="steady").total_ns == 100 * timings.one(name="steady").timed
-    assert estimates.one(name="steady").estimate_ns == 100 * LAUNCHES
-    uneven = estimates.one(name="uneven")
-    assert abs(uneven.estimate_ns - 1450 * LAUNCHES) < 6 * uneven.error_ns < 0.05 * 1450 * LAUNCHES
+def check_estimate(profile, name, truth):
+    row, estimate = profile.timings.one(name=name), profile.estimates.one(name=name)
+    assert estimate.estimate_ns == row.total_ns + estimate.untimed_ns
+    assert 0 < estimate.bias_ns <= estimate.error_ns
+    assert abs(estimate.estimate_ns - truth) < 6 * estimate.error_ns
 
-    long_ns = sum(5_000_000 + i for i in range(0, LAUNCHES, 5000))
-    for name, count, total in [("once", 1, 77), ("long", 40, long_ns), ("in_graph", 80, 1200)]:
-        row, estimate = timings.one(name=name), estimates.one(name=name)
-        assert (row.count, row.timed, row.total_ns) == (count, count, total)
-        assert (estimate.estimate_ns, estimate.untimed_ns, estimate.error_ns) == (total, 0, 0)
-    assert timings.one(name="memset").timed == 40
-    assert {row.gpu_work_ns for row in profile.rank_bins} == {-1}
+
+def check_mixed(profile, steps):
+    work = {
+        "steady": (steps, 0),
+        "uneven": (10 * steps, 0),
+        "memset": (steps, 64),
+        "memcpy htod pageable": (steps, 1000),
+        "memcpy dtoh": (steps // 2, 8),
+    }
+    for name, (count, size) in work.items():
+        row = profile.timings.one(name=name)
+        assert (row.count, row.bytes) == (count, count * size)
+        assert row.timed < row.count
+        bins = profile.node_bins.where(name=name)
+        assert bins.total("count") == count
+        assert max(row.count for row in bins) < count / 4
+    assert {(row.from_space, row.to_space, row.count) for row in profile.copies} == {
+        ("pageable host", "cuda:0 device", steps),
+        ("cuda:0 device", "cuda pinned", steps // 2),
+    }
+    assert all(0 < row.untimed_ns < row.total_ns for row in profile.copies)
+    check_estimate(profile, "steady", 20_000 * steps)
+    check_estimate(profile, "uneven", 190_000 * steps)
+    for name, count, ns in ("late", 1, 0.3 * MS), ("rare and long", 5, 100 * MS):
+        row = profile.timings.one(name=name)
+        assert (row.count, row.timed) == (count, count)
+        assert row.total_ns == pytest.approx(ns, rel=0.1)
+    (rank,) = profile.ranks
+    assert 0 < rank.sampled_from_ns < rank.wall_ns
+    assert rank.gpu_untimed_ns > 200 * MS
+    assert profile.rank_bins.total("gpu_untimed_ns") > 100 * MS
     assert profile.states("cupti") == ["active"]
 
 
 def test_counts_are_exact_and_totals_estimated(case):
     result = case("mixed")
-    check_mixed(result.profile)
-    assert re.search(r"steady .* of 200000 timed; mean of all about 20.0 ms\)", result.stderr)
-    assert re.search(r"at least [\d.]+ m?s( \(\S+\))? on the GPU", result.stderr)
+    check_mixed(result.profile, int(result.stdout))
 
 
 def test_estimates_survive_a_kill(case, run):
-    case("killed", status=None)
-    check_mixed(run.recover("-o", "recovered.hdf").profile)
+    steps = int(case("killed", status=None).stdout)
+    check_mixed(run.recover("-o", "recovered.hdf").profile, steps)
 
 
-def test_threads_do_not_switch_off_the_records_of_others(case):
-    profile = case("threads").profile
-    row = profile.timings.one(name="k")
-    assert row.count == LAUNCHES > row.timed
-    assert profile.estimates.one(name="k").estimate_ns == 100 * LAUNCHES
-    assert profile.timings.one(name="in_graph").count == 400
+def test_a_graph_brings_the_records_back_and_no_thread_loses_a_launch(case):
+    result = case("threads")
+    row, in_graph = (result.profile.timings.one(name=name) for name in ("k", "in graph"))
+    assert row.count == int(result.stdout) > row.timed
+    assert (in_graph.count, in_graph.timed, in_graph.total_ns) == (3, 3, 30)
+    assert result.profile.states("cupti") == ["active"]
+
+
+def test_events_end_with_their_context(case):
+    row = case("reset").profile.timings.one(name="before a reset")
+    assert row.count == 3
+    assert row.timed > 1
+
+
+def test_a_wait_tells_of_a_long_launch_that_nothing_timed(case):
+    result = case("unseen")
+    check_estimate(result.profile, "steady", 20_000 * int(result.stdout) + 200 * MS)
 
 
 @pytest.mark.parametrize(
     ("name", "env"),
     [
-        ("few", {}),
         ("managed", {}),
-        ("threads", {"GPROF_MPI_TIMELINE": 1}),
-        ("threads", {"GPROF_MPI_BUDGET": 0}),
-        ("threads", {"STANDIN_FAIL": "switch_off"}),
+        ("for_a_while", {"GPROF_MPI_TEST_TIMEOUT_SCALE": 1000}),
+        ("for_a_while", {"GPROF_MPI_BUDGET": "50%"}),
+        ("for_a_while", {"GPROF_MPI_BUDGET": 0}),
+        ("for_a_while", {"GPROF_MPI_TIMELINE": 1}),
     ],
+    ids=["managed memory", "first window", "within the budget", "no budget", "timeline"],
 )
-def test_every_launch_is_timed_where_the_budget_does_not_apply(case, name, env):
-    result = case(name, **env)
-    row = result.profile.timings.one(name="k")
-    assert row.count == row.timed
-    assert not any(row.untimed_ns for row in result.profile.estimates)
-    assert "at least" not in result.stderr
-    assert ("BUDGET has no effect" in result.stderr) == ("STANDIN_FAIL" in env)
+def test_every_launch_has_a_record_where_sampling_does_not_apply(case, name, env):
+    profile = case(name, **env).profile
+    row = profile.timings.one(name="k")
+    assert row.total_ns == 100 * row.count
+    assert not profile.estimates
+    assert [row.sampled_from_ns for row in profile.ranks] == [-1]
 
 
-def test_kernel_records_that_cannot_be_enabled_again(case):
-    profile = case("mixed", STANDIN_FAIL="switch_on").profile
+def test_records_that_cannot_be_enabled_again(case):
+    profile = case("threads", STANDIN_FAIL="switch_on").profile
     assert profile.states("cupti") == ["partial"]
-    assert profile.timings.one(name="steady").count == LAUNCHES
-    assert profile.timings.one(name="once").timed == 0
-    assert not profile.estimates.where(name="once")
+
+
+def test_events_that_fail_leave_the_times_of_the_records(case):
+    result = case("mixed", STANDIN_FAIL="events")
+    steady = result.profile.estimates.one(name="steady")
+    assert (steady.estimate_ns, steady.stretches) == (20_000 * int(result.stdout), 0)
+    assert result.profile.timings.one(name="late").timed == 0

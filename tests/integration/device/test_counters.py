@@ -239,14 +239,6 @@ def test_a_driver_that_cannot_tell_whether_the_gpu_is_idle(build, case):
     assert launches(result.profile, "plain") == (10, 10)
 
 
-def test_counters_turn_the_budget_off(case):
-    result = case("solver", env={"GPROF_MPI_BUDGET": "1%"})
-    (line,) = result.lines
-    assert "BUDGET has no effect" in line
-    assert result.profile.counters
-    assert not result.profile.estimates
-
-
 BEFORE_THE_LAUNCH = [
     "ProfilerInitialize",
     "DeviceGetChipName",

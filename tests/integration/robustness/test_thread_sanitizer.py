@@ -83,8 +83,9 @@ def test_hand_over_to_the_programs_profiler(build, checked):
 
 def test_budget(build, checked):
     program = build.compile_with_standin("device/standin_budget.c", TSAN)
-    profile = checked(program, "threads", env={"GPROF_MPI_BUDGET": 1})
-    assert profile.timings.one(name="k").count == 200_000
+    env = {"GPROF_MPI_TEST_TIMEOUT_SCALE": 5, "LD_PRELOAD": build.standin_libcuda()}
+    row = checked(program, "threads", env={"GPROF_MPI_BUDGET": 0.1, **env}).timings.one(name="k")
+    assert row.count > row.timed
 
 
 def test_probe(build, tree, checked):

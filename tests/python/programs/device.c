@@ -190,8 +190,13 @@ static void timeline(void)
 
 static void many_launches(void)
 {
-    for (int i = 0; i < 100000; i++)
-        standin_kernel("short", rank ? 200 : 100);
+    standin_set_launch_ns(1000);
+    long count = standin_launch_until_sampled("short", rank ? 20000 : 10000);
+    for (long i = 0; i < count / 2 + 2000; i++) {
+        standin_kernel("short", rank ? 20000 : 10000);
+        if (i % 256 == 0)
+            standin_synchronize();
+    }
     standin_kernel("once", 77);
 }
 

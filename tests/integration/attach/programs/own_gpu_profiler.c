@@ -159,11 +159,12 @@ static void to_the_end(void)
     sleep_ms(1200);
 }
 
-/* A budget has switched our records off, and would go on switching. */
+/* A budget has switched our records off, and must not switch the client's. */
 static void many_launches(void)
 {
     begin();
-    for (int i = 0; i < 200000; i++)
+    standin_launch_until_sampled("short", 10);
+    for (int i = 0; i < 1000; i++)
         standin_kernel("short", 10);
     client_open(arguments[2], arguments[3]);
     client_start();

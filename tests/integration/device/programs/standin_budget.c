@@ -1,74 +1,120 @@
-/* Launches at a rate that is far past the tests' budget. */
+/* Launches at a rate that is far past the tests' budget. Each case prints what it gave the GPU. */
+#include "gprof_mpi.h"
 #include "tests/support/cases.h"
 #include "tests/support/standins/cuda/standin.h"
 
+#include <dlfcn.h>
 #include <signal.h>
 
-enum { LAUNCHES = 200000, THREADS = 4, RARE = 5000, BURST = 500 };
+enum { SAMPLED_STEPS = 1000, THREADS = 3, PAGEABLE = 0x10000 };
 
-static void emit(const char *name, uint32_t correlation, uint64_t ns)
+static uint64_t field;
+
+static void step(long number)
 {
-    uint64_t now = standin_now();
-    CUpti_ActivityKernel10 record = standin_kernel_record(name, correlation, now - ns, now);
-    standin_emit(&record, sizeof record);
+    standin_kernel("steady", 20000);
+    for (int i = 0; i < 10; i++)
+        standin_kernel("uneven", 10000 + i * 2000);
+    standin_memset(64, 5000);
+    standin_copy(field, PAGEABLE, 1000, false, 5000);
+    if (number % 2)
+        standin_copy(STANDIN_PINNED_BASE, field, 8, true, 5000);
+    standin_synchronize();
 }
 
-static void kernel(const char *name, uint64_t ns)
+static long steps_until_sampled(void)
 {
-    emit(name, standin_launch(name), ns);
+    long steps = 0;
+    for (double end = now_ns() + 60e9; standin_has_records() && now_ns() < end;)
+        step(steps++);
+    return steps;
 }
 
-/* The pauses keep the odds of being timed at a few percent, however fast the machine is. At much
- * lower odds one stretch outweighs all others, and there is no standard error. */
 static void mixed(void)
 {
-    for (int i = 0; i < LAUNCHES; i++) {
-        kernel("steady", 100);
-        kernel("uneven", 1000 + i % 10 * 100);
-        if (i == LAUNCHES / 2)
-            kernel("once", 77);
-        if (i % BURST == 0)
-            sleep_ms(5);
-        if (i % RARE)
-            continue;
-        kernel("long", 5000000 + i);
-        standin_deliver();
-        uint32_t graph =
-            standin_call((struct standin_call){.id = CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch});
-        emit("in_graph", graph, 10);
-        emit("in_graph", graph, 20);
-        standin_memset(8, 5);
+    long steps = steps_until_sampled();
+    for (int i = 0; i < SAMPLED_STEPS; i++) {
+        step(steps++);
+        if (i == SAMPLED_STEPS / 2)
+            standin_kernel("late", 300000);
+        if (i % 200 == 0)
+            standin_kernel("rare and long", 20000000);
     }
+    standin_call((struct standin_call){.id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+                                       .kernel = "steady",
+                                       .parameters = &(cuLaunchKernel_params){0},
+                                       .result = CUDA_ERROR_INVALID_VALUE});
+    gprof_mpi_stop();
+    step(0);
+    gprof_mpi_start();
+    printf("%ld\n", steps);
 }
 
 static void killed(void)
 {
     mixed();
-    standin_deliver();
+    fflush(stdout);
+    sleep_ms(1500);
     raise(SIGKILL);
 }
 
-static void *launch_a_share(void *unused)
+static void launch_graph(void)
 {
-    for (int i = 0; i < LAUNCHES / THREADS; i++) {
-        kernel("k", 100);
-        if (i % 500 == 0)
-            emit("in_graph",
-                 standin_call((struct standin_call){.id = CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch}),
-                 10);
-    }
+    uint32_t graph =
+        standin_call((struct standin_call){.id = CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch});
+    uint64_t start = standin_enqueue(10);
+    CUpti_ActivityKernel10 record = standin_kernel_record("in graph", graph, start, start + 10);
+    standin_emit(&record, sizeof record);
+}
+
+static long launches;
+
+/* The records go off, come back for the graph, and go off again. */
+static void *launch_around_a_graph(void *unused)
+{
+    long count = standin_launch_until_sampled("k", 100);
+    launch_graph();
+    count += standin_launch_until_sampled("k", 100);
+    for (int i = 0; i < 1000; i++, count++)
+        standin_kernel("k", 100);
+    __atomic_add_fetch(&launches, count, __ATOMIC_RELAXED);
     return unused;
 }
 
 static void threads(void)
 {
-    run_threads(THREADS, launch_a_share);
+    run_threads(THREADS, launch_around_a_graph);
+    printf("%ld\n", launches);
 }
 
-static void few(void)
+static void reset(void)
 {
-    for (int i = 0; i < 4000; i++)
-        kernel("k", 100);
+    CUresult (*reset_context)(CUdevice) = dlsym(RTLD_DEFAULT, "cuDevicePrimaryCtxReset_v2");
+    steps_until_sampled();
+    for (int i = 0; i < 3; i++) {
+        standin_kernel("before a reset", 100000);
+        standin_synchronize();
+        sleep_ms(1);
+        reset_context(0);
+    }
+}
+
+/* One launch takes a thousand times as long as all that were timed. */
+static void unseen(void)
+{
+    long steps = steps_until_sampled();
+    for (int i = 0; i < 500; i++, steps++) {
+        standin_kernel("steady", i == 250 ? 200000000 : 20000);
+        standin_synchronize();
+    }
+    printf("%ld\n", steps);
+}
+
+static void for_a_while(void)
+{
+    for (double end = now_ns() + 8e8; now_ns() < end; sleep_ms(1))
+        for (int i = 0; i < 50; i++)
+            standin_kernel("k", 100);
 }
 
 static void managed(void)
@@ -77,14 +123,17 @@ static void managed(void)
     standin_call((struct standin_call){
         .id = CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged,
         .parameters = &(cuMemAllocManaged_params){.dptr = &address, .bytesize = 4096}});
-    launch_a_share(NULL);
+    for_a_while();
 }
 
 int main(int argc, char **argv)
 {
-    static const struct test_case cases[] = {CASE(mixed), CASE(killed),  CASE(threads),
-                                             CASE(few),   CASE(managed), {0}};
+    static const struct test_case cases[] = {CASE(mixed),   CASE(killed), CASE(threads),
+                                             CASE(reset),   CASE(unseen), CASE(for_a_while),
+                                             CASE(managed), {0}};
     standin_start();
+    standin_set_launch_ns(4000);
+    field = standin_malloc(1000);
     run_case(cases, argv[argc - 1]);
     return 0;
 }

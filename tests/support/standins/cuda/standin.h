@@ -2,7 +2,7 @@
  * the real libcupti, so the unmodified CUPTI backend binds to it in any program that links it.
  *
  * STANDIN_FAIL makes it refuse something: driver, version, subscriber, activity, counters,
- * switch_off and switch_on for kernel records, or early_flush, as a running kernel would.
+ * events, switch_off and switch_on for records, or early_flush, as a running kernel would.
  * STANDIN_VERSION is the version that it claims, and the variable STANDIN_NEWER_CALL names the
  * driver call with that id. */
 #ifndef STANDIN_H
@@ -28,7 +28,7 @@ typedef CUpti_ActivityDevice4 CUpti_ActivityDevice5;
 #define STANDIN_GPU_MEMORY (UINT64_C(16) << 30)
 #define STANDIN_NEWER_CALL (CUPTI_DRIVER_TRACE_CBID_SIZE + 3)
 
-/* cupti.c: callbacks and records, one by one. Any thread may use these. */
+/* callbacks.c and activity.c: callbacks and records, one by one. Any thread may use these. */
 
 /* What cuInit does: it calls the library that CUDA_INJECTION64_PATH names. */
 void standin_start(void);
@@ -47,8 +47,10 @@ struct standin_call {
     const char *kernel;
     CUresult result;
     int device;
-    bool is_captured;    /* a launch that makes a graph node, and runs nothing */
-    bool waits_for_host; /* a launch whose kernel keeps the GPU busy */
+    bool is_captured;                       /* a launch that makes a graph node, and runs nothing */
+    bool waits_for_host;                    /* a launch whose kernel keeps the GPU busy */
+    void (*run)(struct standin_call *call); /* what the driver does between the callbacks */
+    void *work;                             /* for `run` */
     uint64_t blocks_until;
     const bool *blocks_while;
 };
@@ -58,7 +60,7 @@ uint32_t standin_call(struct standin_call call);
 int standin_blocked_count(void);
 void standin_skip_correlation_ids(uint32_t count);
 
-/* Buffers a record, if its kind is enabled, or for a kernel was during the thread's last call. */
+/* Buffers a record, if its kind is enabled, or was during the thread's last call. */
 void standin_emit(const void *record, size_t size);
 /* The same for work that is still running. Its buffer is withheld, with the finished records in it,
  * and later records stay blank, until standin_finish_work. A forced flush hands it over sooner, and
@@ -74,6 +76,8 @@ void standin_fail_fatally(void);
 /* A unified-memory transfer that CUPTI reports only as those records are switched off. */
 void standin_hold_transfer(uint64_t bytes);
 void standin_drop_records(size_t count);
+/* Whether the records of work are on. */
+bool standin_has_records(void);
 /* How often anyone has called cuptiActivityFlushAll. */
 size_t standin_flush_count(void);
 /* Hands over the buffers that are not withheld, or else an empty one. */
@@ -83,7 +87,20 @@ void standin_deliver(void);
 uint64_t standin_now(void);
 void standin_set_time(uint64_t ns);
 
-/* driver.c: a GPU with one stream. Work starts when the work before it has ended. */
+/* driver.c: a GPU with a stream for each thread. Work starts when the work before it has ended. */
+
+#define STANDIN_DEVICE_BASE (UINT64_C(1) << 56)
+/* The driver knows addresses from here up to the device's as pinned. */
+#define STANDIN_PINNED_BASE (UINT64_C(1) << 55)
+
+/* How long the host takes to launch work or record an event, before the GPU sees it; 0 at first. */
+void standin_set_launch_ns(uint64_t ns);
+/* Returns when the work starts. */
+uint64_t standin_enqueue(uint64_t ns);
+/* Launches the kernel until the budget has switched the records off, and returns how often. That
+ * needs the stand-in's libcuda.so.1 in the process, and is quick with
+ * GPROF_MPI_TEST_TIMEOUT_SCALE=5. */
+long standin_launch_until_sampled(const char *name, uint64_t ns);
 
 CUpti_ActivityKernel10 standin_kernel_record(const char *name, uint32_t correlation, uint64_t start,
                                              uint64_t end);

@@ -1,0 +1,64 @@
+#include "src/device/event_offset.h"
+
+#include "src/base/square_root.h"
+
+/* The most by which the GPU's clock may run faster than the host's. An H200's did by 2e-6. */
+static const double max_drift = 1e-4;
+/* The offset behind other work until one has been learnt, as on an H200. */
+static const double first_offset_ns = 2300;
+/* How much of an offset may be owed to the records that were on when it was learnt. */
+static const double share_of_records = 0.05;
+
+/* The same over all classes: by is_copy, and by idleness. */
+static struct pooled {
+    double count, ns, deviations;
+} pools[2][2];
+
+static double magnitude(double value)
+{
+    return value < 0 ? -value : value;
+}
+
+double gpm_event_queued_ns(double earlier_queued_ns, double gpu_ns, double host_ns)
+{
+    return GPM_MAX(earlier_queued_ns + gpu_ns - host_ns - max_drift * magnitude(host_ns), 0);
+}
+
+static double pooled_ns(bool is_copy, bool is_idle)
+{
+    const struct pooled *pool = &pools[is_copy][is_idle];
+    return pool->count ? pool->ns / pool->count : is_idle ? 0 : first_offset_ns;
+}
+
+/* How long the GPU waited for the host to launch the work; 0 if that was hidden. */
+static double idle_ns(struct gpm_event_reading reading)
+{
+    double ns = reading.launch_ns - reading.queued_ns;
+    return ns > GPM_MAX(pooled_ns(false, false), 0) ? ns : 0;
+}
+
+void gpm_event_offset_learn(struct gpm_event_offsets *offsets, struct gpm_event_reading reading,
+                            double recorded_ns)
+{
+    double idle = idle_ns(reading), offset = reading.ns - idle - recorded_ns;
+    struct pooled *pool = &pools[reading.is_copy][idle > 0];
+    pool->deviations += magnitude(offset - pooled_ns(reading.is_copy, idle > 0));
+    pool->count++;
+    pool->ns += offset;
+    offsets->by_idleness[idle > 0].count++;
+    offsets->by_idleness[idle > 0].ns += offset;
+}
+
+/* The mean over all classes counts as one more observation of this one. */
+struct gpm_event_offset gpm_event_offset(const struct gpm_event_offsets *offsets,
+                                         struct gpm_event_reading reading)
+{
+    double idle = idle_ns(reading);
+    const struct gpm_offset_sum *own = &offsets->by_idleness[idle > 0];
+    const struct pooled *pool = &pools[reading.is_copy][idle > 0];
+    double ns = idle + (own->ns + pooled_ns(reading.is_copy, idle > 0)) / (own->count + 1);
+    double deviation = (pool->deviations + first_offset_ns) / (pool->count + 1);
+    return (struct gpm_event_offset){.ns = ns,
+                                     .error_ns = deviation / gpm_square_root(own->count + 1) +
+                                                 share_of_records * magnitude(ns)};
+}

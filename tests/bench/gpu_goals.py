@@ -1,0 +1,122 @@
+"""Prints what gprof_mpi costs GPU programs once the first window has passed, each beside its
+baseline in one shuffled run, and how near its estimates come to a complete record.
+
+GPROF_MPI_BENCH_CLOVERLEAF names the Kokkos build of CloverLeaf. Run it like overhead.py.
+"""
+
+import importlib.util
+import re
+import sys
+from collections import Counter
+from statistics import median
+
+import pytest
+import tools
+from overhead import interleaved, launch
+from tools import HERE, NONE, OURS
+
+HOOKS, COMPLETE = "empty hooks and callback", "GPROF_MPI_BUDGET=0"
+BLOCK_SECONDS = 0.1  # a block of steps holds one period of all that our threads do
+DECK = """*clover
+ state 1 density=0.2 energy=1.0
+ state 2 density=1.0 energy=2.5 geometry=rectangle xmin=0.0 xmax=5.0 ymin=0.0 ymax=2.0
+ x_cells={cells}
+ y_cells={cells}
+ xmin=0.0
+ ymin=0.0
+ xmax=10.0
+ ymax=10.0
+ initial_timestep=0.04
+ timestep_rise=1.5
+ max_timestep=0.04
+ end_time=1000.0
+ end_step={steps}
+*endclover
+"""
+
+
+def cloverleaf(folder, cells, steps):
+    program = tools.peer("CLOVERLEAF") or pytest.skip("GPROF_MPI_BENCH_CLOVERLEAF is not set")
+    (folder / "clover.in").write_text(DECK.format(cells=cells, steps=steps))
+    return [program, "--file", "clover.in"]
+
+
+def empty_hooks(build):
+    flags = (*build.need("cupti_cppflags"), *build.need("cupti_libs"))
+    tool = build.compile(HERE / "empty_hooks.c", *tools.SHARED, *flags)
+    return tools.Tool(HOOKS, {"CUDA_INJECTION64_PATH": tool, "KOKKOS_TOOLS_LIBS": tool}, None)
+
+
+def with_settings(build, name, **settings):
+    return tools.Tool(name, tools.ours(build).env | settings, None)
+
+
+def step_seconds(output):
+    """In the last two thirds of the run: the median over blocks of steps."""
+    clocks = [float(clock) for clock in re.findall(r"Wall clock (\S+)", output)][:-1]
+    clocks = clocks[len(clocks) // 3 :]
+    size = max(round(BLOCK_SECONDS * len(clocks) / (clocks[-1] - clocks[0])), 1)
+    edges = clocks[::size]
+    return median(end - start for start, end in zip(edges, edges[1:], strict=False)) / size
+
+
+def compare(run, title, command, contenders):
+    stated = []
+
+    def once(tool):
+        result = launch(run, tool, *command)
+        assert (tool.name == HOOKS) == ("callbacks" in result.stderr)
+        if tool.name == OURS:
+            (rank,) = result.profile.ranks
+            stated.append(
+                (rank.sampled_from_ns / rank.wall_ns, rank.overhead_estimate_ns / rank.wall_ns)
+            )
+        return step_seconds(result.stdout)
+
+    plain = tools.Tool(NONE, {}, None)
+    times = interleaved({tool.name: tool for tool in (plain, *contenders)}, once)
+    bare = median(times[NONE])
+    print(f"\n{title}: a step takes {bare * 1e3:.3f} ms")
+    for name, seconds in times.items():
+        each = " ".join(f"{second / bare - 1:+.1%}" for second in sorted(seconds))
+        print(f"| {name} | {median(seconds) / bare - 1:+.1%} | {each} |")
+    sampled_from, overhead = map(median, zip(*stated, strict=True))
+    print(
+        f"Sampled from {sampled_from:.0%} of the run; the profile states {overhead:.1%} of it all"
+    )
+
+
+@pytest.mark.parametrize(("cells", "steps"), [(960, 900), (3840, 200)])
+def test_cloverleaf(build, run, cells, steps):
+    contenders = [tools.ours_in_steady_state(build), *[empty_hooks(build)] * (cells < 1000)]
+    compare(run, f"CloverLeaf {cells}", cloverleaf(run.folder, cells, steps), contenders)
+
+
+def test_pytorch(build, run):
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("there is no PyTorch")
+    command = [sys.executable, HERE / "training.py", 700]
+    compare(run, "PyTorch", command, [tools.ours_in_steady_state(build)])
+
+
+def test_estimates(build, run):
+    """With the default window, and so for a run that outlasts it."""
+    command = cloverleaf(run.folder, 960, 3000)
+    complete = with_settings(build, COMPLETE, GPROF_MPI_BUDGET=0)
+    plain = tools.Tool(NONE, {}, None)
+    results = [launch(run, tool, *command) for tool in (plain, complete, tools.ours(build))]
+    bare, *loops = (float(re.findall(r"Wall clock (\S+)", each.stdout)[-1]) for each in results)
+    full, sampled = (result.profile for result in results[1:])
+    for name, profile, seconds in zip((COMPLETE, OURS), (full, sampled), loops, strict=True):
+        stated = profile.ranks.total("overhead_estimate_ns") / 1e9
+        print(f"\n{name} adds {seconds - bare:.3f} s to {bare:.2f} s, and states {stated:.3f} s")
+    for column in "count", "bytes":
+        assert full.timings.totals(column, "node") == sampled.timings.totals(column, "node")
+    print("| kernel | complete record, ms | estimate | its 95% interval | launches timed |")
+    kernels = full.timings.where(kind="gpu_kernel")
+    for node, ns in Counter(kernels.totals("total_ns", "node")).most_common(10):
+        row, estimate = sampled.timings.one(node=node), sampled.estimates.one(node=node)
+        print(
+            f"| {node[-2][:40]} | {ns / 1e6:.1f} | {estimate.estimate_ns / ns - 1:+.2%} "
+            f"| {1.96 * estimate.error_ns / ns:.2%} | {row.timed / row.count:.0%} |"
+        )
