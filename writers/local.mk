@@ -11,7 +11,8 @@ gprof_mpi_writer_SOURCES = \
 	writers/progress.c writers/progress.h writers/rank_stats.c \
 	writers/rank_stats.h writers/samples/charged_frame.c writers/samples/charged_frame.h \
 	writers/samples/frames.c writers/samples/frames.h writers/samples/last_places.c \
-	writers/samples/last_places.h writers/samples/sample_totals.c \
+	writers/samples/last_places.h writers/samples/sample_summary.c \
+	writers/samples/sample_summary.h writers/samples/sample_totals.c \
 	writers/samples/sample_totals.h writers/stream_reader.c writers/stream_reader.h \
 	writers/summary/caveats.c writers/summary/caveats.h writers/summary/functions.c \
 	writers/summary/functions.h writers/summary/last_seen.c writers/summary/last_seen.h \

@@ -30,6 +30,7 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
     gpm_waits_init(&profile->waits, names);
     gpm_blame_init(&profile->blame, names);
     gpm_gpu_idle_init(&profile->gpu_idle);
+    gpm_sample_summary_init(&profile->sample_summary);
     gpm_last_seen_init(&profile->last_seen, names);
     gpm_nccl_hangs_init(&profile->nccl_hangs, names);
     gpm_hdf5_create(file, path, names->run.complete);
@@ -40,6 +41,8 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
     gpm_totals_finish(&profile->totals);
     gpm_waits_write(&profile->waits, file);
     gpm_blame_write(&profile->blame, file);
+    gpm_sample_summary_write(&profile->sample_summary, &profile->totals.sampled.work.functions,
+                             file);
     gpm_last_seen_finish(&profile->last_seen, file);
     gpm_nccl_hangs_finish(&profile->nccl_hangs, file);
     for (enum gpm_table table = 0; table < GPM_TABLE_COUNT; table++)

@@ -77,8 +77,10 @@ static void finish_samples(struct reader *reader)
         else
             rows[kept++] = rows[i];
     }
-    for (size_t i = 0; i < kept; i++)
+    for (size_t i = 0; i < kept; i++) {
         gpm_totals_add_row(&reader->to->totals, GPM_TABLE_samples, &rows[i]);
+        gpm_sample_summary_add(&reader->to->sample_summary, &rows[i]);
+    }
     gpm_hdf5_append_rows(&reader->to->file, GPM_TABLE_samples, rows, kept);
     reader->samples.count = 0;
 }

@@ -8,6 +8,7 @@
 #include "writers/gpu_idle.h"
 #include "writers/hdf5/tables.h"
 #include "writers/nccl_hangs.h"
+#include "writers/samples/sample_summary.h"
 #include "writers/summary/last_seen.h"
 #include "writers/totals.h"
 #include "writers/waits.h"
@@ -20,6 +21,7 @@ struct gpm_stream_consumers {
     struct gpm_waits waits;
     struct gpm_blame blame;
     struct gpm_gpu_idle gpu_idle;
+    struct gpm_sample_summary sample_summary;
     struct gpm_last_seen last_seen;
     struct gpm_nccl_hangs nccl_hangs;
 };

@@ -60,6 +60,8 @@
     T(functions, GPM_HELD, "function in a sampled stack") \
     T(frames, GPM_HELD, "distinct parent, function and line in the sampled stacks of all ranks") \
     T(samples, GPM_BY_RANK, "rank, node, sampled stack and activity") \
+    T(sample_summary, 0, "node, sampled stack and activity, over the ranks") \
+    T(function_summary, 0, "function that computing or I/O is charged to, over the ranks") \
     T(last_stacks, GPM_BY_RANK, "sampled thread of a recovered run") \
     T(recent_stacks, GPM_BY_RANK, "one of a main thread's last samples, in a recovered run") \
     T(last_places, 0, "rank of a recovered run whose main thread was sampled") \
@@ -514,6 +516,22 @@
     C(unwound, UNWOUND, KEY, "", "how the stack's callers were found") \
     C(count, NUMBER, SUM, "", "samples") \
     C(time_ns, NUMBER, SUM, "ns", "the time that they stand for: an estimate")
+
+#define GPM_COLUMNS_sample_summary(C) \
+    C(is_main_thread, NUMBER, KEY, "", "as in /samples") \
+    C(node, NODE, KEY, "", "as in /samples") \
+    C(frame, FRAME, KEY, "", "as in /samples, but never -1") \
+    C(activity, ACTIVITY, KEY, "", "as in /samples") \
+    C(is_blocked, NUMBER, KEY, "", "as in /samples") \
+    C(count, NUMBER, SUM, "", "samples on all ranks") \
+    C(time_ns, REAL, SUM, "ns", "the time that they stand for")
+
+#define GPM_COLUMNS_function_summary(C) \
+    C(function, FUNCTION, KEY, "", "the innermost of a stack that is native or Python") \
+    C(ranks, NUMBER, SUM, "", "ranks with such samples outside MPI") \
+    C(mean_ns, NUMBER, ANY, "ns", "mean sampled time of those ranks, on all threads") \
+    C(max_ns, NUMBER, MAX, "ns", "greatest time") \
+    C(max_rank, NUMBER, ANY, "", "rank with the greatest time")
 
 #define GPM_COLUMNS_last_stacks(C) GPM_RANK_COLUMN(C) \
     C(thread, NUMBER, KEY, "", "as in /thread_times") \

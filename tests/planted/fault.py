@@ -32,7 +32,7 @@ class Fault:
     """Also the program's first argument."""
     rule: str
     program: str
-    """A file in programs/. One in C is linked with the profiler, and one in Python preloads it."""
+    """A file in programs/. One in C is linked with the profiler; one in Python runs under it."""
     names: tuple[str, ...]
     """Texts that the first finding must have in its title, evidence, site or next step."""
     faulty: Launch = Launch()
@@ -53,8 +53,12 @@ class Fault:
         how, source = self.launch(is_fixed), HERE / "programs" / self.program
         link = build.compile_with_standin if self.uses_standin else build.compile_linked
         is_python = source.suffix == ".py"
-        command = [sys.executable, source] if is_python else [link(source, *self.flags)]
-        options = {"ranks": how.ranks, "mpirun": how.mpirun, "env": how.env, "preload": is_python}
+        command = (
+            [build.bindir / "gprof-mpi-run", sys.executable, source]
+            if is_python
+            else [link(source, *self.flags)]
+        )
+        options = {"ranks": how.ranks, "mpirun": how.mpirun, "env": how.env, "preload": False}
         (path,) = run(*command, self.name, *how.words, **options).files
         return path
 

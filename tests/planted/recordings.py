@@ -28,16 +28,17 @@ def _anonymous_strings(profile):
 
 
 def save(fault, is_fixed, path):
-    """Leaves out the grid for ParaView, and optional tables with no rows."""
+    """Leaves out the grid for ParaView, and the columns of tables with no rows."""
     content = io.BytesIO()
     with h5py.File(path) as profile, h5py.File(content, "w") as copy:
         copy.attrs.update(profile.attrs)
         strings = _anonymous_strings(profile)
         copy.create_dataset("strings", data=strings, dtype=profile["strings"].dtype)
         for name, table in profile.items():
-            if name in ("strings", "VTKHDF") or not any(map(len, table.values())):
+            if name in ("strings", "VTKHDF"):
                 continue
-            for key, column in table.items():
+            copy.create_group(name)
+            for key, column in table.items() if any(map(len, table.values())) else ():
                 made = copy.create_dataset(f"{name}/{key}", data=column[:], dtype=column.dtype)
                 made.attrs.update({k: v for k, v in column.attrs.items() if k in ATTRIBUTES})
     _path(fault, is_fixed).write_bytes(lzma.compress(content.getvalue()))

@@ -6,6 +6,8 @@ import re
 import pytest
 import recordings
 from fault import Outcome, all_faults
+from gprof_mpi.analysis.host.samples import _computed_sums, _stored_sums
+from gprof_mpi.model.run import Run
 
 FAULTS = all_faults()
 
@@ -20,4 +22,16 @@ def test_recordings_are_of_known_faults_and_name_no_folder():
     paths = list(recordings.FOLDER.iterdir())
     assert {path.name.partition(".")[0] for path in paths} == {fault.name for fault in FAULTS}
     for path in paths:
-        assert not re.search(rb"/(usr|home|tmp|lib)/", lzma.decompress(path.read_bytes())), path
+        assert not re.search(rb"/(usr|home|tmp|tests|build)/", lzma.decompress(path.read_bytes())), path
+
+
+def test_the_writers_sums_of_samples_are_those_of_the_ranks(tmp_path):
+    fault = next(each for each in FAULTS if each.name == "text_output")
+    run = Run.open(recordings.unpack(fault, False, tmp_path))
+    assert run.file.length("sample_summary")
+    (stored, stored_work), (summed, summed_work) = _stored_sums(run), _computed_sums(run)
+    assert sorted(zip(*vars(stored).values(), strict=True)) == sorted(
+        zip(*vars(summed).values(), strict=True)
+    )
+    for key in ("sum", "ranks", "max"):
+        assert getattr(stored_work, key) == pytest.approx(getattr(summed_work, key), nan_ok=True)

@@ -238,6 +238,21 @@ def test_without_steps_a_change_in_the_mix_of_calls_is_none(slowdown, tmp_path):
     assert slowdown(path) is None
 
 
+@pytest.mark.parametrize(("node", "kept"), [("update", 0), ("MPI_Allreduce", 0.5)])
+def test_a_new_phase_or_new_roles_are_none(slowdown, tmp_path, node, kept):
+    """Before the change, no rank has the region, or only half of them make the call."""
+    run = SteppedRun()
+    run.ms["update"][:, 1000:] += 5
+    assert slowdown(run)
+    with editing(tmp_path / "run.hdf", tmp_path / "phases.hdf") as file:
+        rows = file["node_bins"]
+        is_early = rows["bin"][:] <= run.step_starts[1000] // run.bin_ns
+        is_early &= rows["node"][:] == node_named(file, node)
+        for column in ("ranks", "count", "timed"):
+            rows[column][is_early] = rows[column][is_early] * kept
+    assert slowdown(tmp_path / "phases.hdf") is None
+
+
 def test_ranks_that_finish_early_do_not_slow_the_steps(slowdown, tmp_path):
     with editing(SteppedRun().write(tmp_path / "all.hdf"), tmp_path / "half.hdf") as file:
         rows = file["node_bins"]

@@ -7,6 +7,7 @@ import numpy as np
 
 MS = 10**6
 CHUNK_ROWS = 32768
+REAL_TIME = "sample_summary", "time_ns"
 ENUMS = {
     "kind": ["region", "kokkos_for", "gpu_kernel", "gpu_copy", "mpi", "cuda_api", "later_kind"],
     "role": ["work", "communication", "device_wait", "poll", "startup", "tool", "io", "later_role"],
@@ -22,6 +23,7 @@ ENUMS = {
 INDEX_OF = dict.fromkeys(("parent", "node", "origin", "from_origin", "to_origin"), "/nodes")
 INDEX_OF |= {"site": "/sites", "frame": "/frames"}
 INDEX_OF |= {"frames/parent": "/frames", "frames/function": "/functions"}
+INDEX_OF |= {"function_summary/function": "/functions"}
 INDEX_OF |= dict.fromkeys(
     (
         "name", "symbol", "host", "gpu", "cpus", "provides", "reason", "key", "value", "metric",
@@ -45,7 +47,9 @@ class ProfileBuilder:
             return np.vectorize(members.index, [np.int64])(values)
         if _of_column(INDEX_OF, table, column) == "/strings":
             return np.vectorize(self._intern, [np.int64])(np.asarray(values, object))
-        return np.asarray(values).astype(float if column == "sum" else np.int64)
+        return np.asarray(values).astype(
+            float if column == "sum" or (table, column) == REAL_TIME else np.int64
+        )
 
     def _intern(self, text):
         return -1 if text is None else self._strings.setdefault(text, len(self._strings))

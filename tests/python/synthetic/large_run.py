@@ -172,9 +172,40 @@ def write_stacks(out, random):
     parent = np.ceil(frame * random.uniform(0.5, 1, FRAMES)) - 1
     function = random.integers(0, FUNCTIONS, FRAMES)
     out.add("frames", parent=parent, function=function, file="app.cpp", line=1 + frame % 999)
+    return function
 
 
-def write_samples(out, rank, random):
+class SampleSums:
+    """The sums over the ranks that the writer stores beside /samples."""
+
+    def __init__(self, function_of):
+        self.function_of, self.count = function_of, np.zeros(FRAMES, np.int64)
+        self.ranks, self.most, self.most_rank = np.zeros((3, FUNCTIONS), np.int64)
+
+    def add(self, rank, frame, count):
+        np.add.at(self.count, frame, count)
+        work = np.zeros((len(rank), FUNCTIONS), np.int32)
+        np.add.at(work, (rank - rank[0], self.function_of[frame]), count)
+        is_new = work.max(axis=0) > self.most
+        self.most_rank[is_new] = rank.flat[work.argmax(axis=0)[is_new]]
+        self.most = np.maximum(self.most, work.max(axis=0))
+        self.ranks += np.count_nonzero(work, axis=0)
+
+    def write(self, out):
+        frame, function = np.flatnonzero(self.count), np.flatnonzero(self.ranks)
+        out.add(
+            "sample_summary", is_main_thread=1, node=frame % 2 * 3 - 1, frame=frame, is_blocked=0,
+            activity="computing", count=self.count[frame], time_ns=self.count[frame] * 1e7,
+        )  # fmt: skip
+        total_ns = np.bincount(self.function_of, self.count * 1e7)[function]
+        out.add(
+            "function_summary", function=function, ranks=self.ranks[function],
+            mean_ns=total_ns / self.ranks[function], max_ns=self.most[function] * 10**7,
+            max_rank=self.most_rank[function],
+        )  # fmt: skip
+
+
+def write_samples(out, rank, random, sums):
     shape, stride = (len(rank), SAMPLE_ROWS), FRAMES // SAMPLE_ROWS
     frame = np.arange(SAMPLE_ROWS) * stride + np.minimum(random.geometric(0.2, shape), stride - 1)
     count = random.poisson(1500 / np.arange(SAMPLE_ROWS, 0, -1), shape) + 1
@@ -182,6 +213,7 @@ def write_samples(out, rank, random):
         "samples", rank=rank, is_main_thread=1, node=frame % 2 * 3 - 1, frame=frame,
         activity="computing", is_blocked=0, count=count, time_ns=count * 10**7,
     )  # fmt: skip
+    sums.add(rank, frame, count)
     cpu_ns = count.sum(axis=1, keepdims=True) * 10**7
     out.add(
         "thread_times", rank=rank, thread=0, is_main_thread=1, threads=1, name="generated",
@@ -193,16 +225,17 @@ def write_samples(out, rank, random):
 def _parts(out, ranks, samples):
     random, waits = np.random.default_rng(0), 0
     parent, kind, name, _ = tree()
+    sums = SampleSums(write_stacks(out, random)) if samples else None
     for first in range(0, ranks, 8192):
         rank = np.arange(first, min(first + 8192, ranks))[:, None]
         waits += write_ranks(out, rank, ranks, random)
         write_memory(out, rank, random)
         write_rank_bins(out, rank, ranks, random)
         if samples:
-            write_samples(out, rank, random)
+            write_samples(out, rank, random, sums)
         yield
     if samples:
-        write_stacks(out, random)
+        sums.write(out)
     out.add("nodes", parent=parent, kind=kind, name=name, site=-1)
     out.add("metadata", key=["program", "GPROF_MPI_STEP"], value=["generated", "phase 2"])
     write_node_bins(out, ranks)

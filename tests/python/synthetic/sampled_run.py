@@ -9,7 +9,7 @@ from synthetic.builder import MS, ProfileBuilder
 WALL_MS, PERIOD_MS, BINS = 10_000, 10, 10
 START_UP = "_start > __libc_start_main"
 LIBRARIES = {
-    "libc.so.6": ("c_library", "__libc_start_main start_thread fprintf nanosleep read"),
+    "libc.so.6": ("c_library", "__libc_start_main start_thread fprintf sprintf nanosleep read"),
     "libm.so.6": ("runtime_library", "exp"),
     "libgomp.so.1": ("native", "GOMP_parallel gomp_thread_start gomp_barrier_wait"),
 }

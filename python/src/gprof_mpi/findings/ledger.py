@@ -76,8 +76,8 @@ class Ledger:
             knows_gpu_time=not math.isnan(context.busy_gpu_ns),
         )
 
-    def has_found(self, rule: str) -> bool:
-        return any(finding.rule == rule for finding in self.findings)
+    def has_found(self, *rules: str) -> bool:
+        return any(finding.rule in rules for finding in self.findings)
 
     def after(self, claim: Claim) -> Ledger:
         """Pays as much of the claim as the accounts still hold. The last of the result's `findings`

@@ -9,11 +9,14 @@ from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.findings import (
     cpu_binding,
     gpu,
+    hot_function,
     imbalance,
+    io,
     kernel_limits,
     memory,
     memory_growth,
     mpi,
+    threads,
 )
 from gprof_mpi.findings.base import Context, Finding
 from gprof_mpi.findings.ledger import Claim, Ledger
@@ -21,6 +24,8 @@ from gprof_mpi.findings.slowdown import rule as slowdown
 
 LEDGER_RULES: tuple[Callable[[Context, Ledger], Iterator[Claim]], ...] = (
     cpu_binding.shared_cores,
+    cpu_binding.too_few_cores,
+    io.file_io,
     slowdown.slowdown,
     imbalance.late_ranks,
     mpi.tiny_messages,
@@ -31,8 +36,12 @@ LEDGER_RULES: tuple[Callable[[Context, Ledger], Iterator[Claim]], ...] = (
     gpu.needless_fences,
     gpu.launch_bound,
     gpu.idle,
+    hot_function.interpreted,
+    threads.serial_part,
+    threads.uneven_loops,
+    hot_function.compiled,
 )
-"""The rules that predict a saving. Each sees only the time that those before it have left, so
+"""The rules on where the time goes. Each sees only the time that those before it have left, so
 causes must come before their symptoms."""
 
 OTHER_RULES: tuple[Callable[[Context], Iterator[Finding]], ...] = (
@@ -40,7 +49,7 @@ OTHER_RULES: tuple[Callable[[Context], Iterator[Finding]], ...] = (
     memory_growth.growing_memory,
     kernel_limits.limits,
 )
-"""The rules that predict none, in the order of their findings."""
+"""The rules that need no ledger, in the order of their findings."""
 
 
 def _with_savings(context: Context) -> tuple[Finding, ...]:

@@ -23,6 +23,7 @@ def write_json(report: Report, out: TextIO) -> None:
     content["legend"] = list(dict.fromkeys(line for each in report.tables for line in each.legend))
     if report.findings is not None:
         content["not_checked"] = report.not_checked
+        content["why_no_findings"] = None if report.findings else report.why_no_findings
     content |= {table.key: table.records() for table in tables + report.tables}
     json.dump(content, out, indent=1, allow_nan=False)
     out.write("\n")

@@ -12,6 +12,7 @@ from gprof_mpi.analysis.host import threads
 from gprof_mpi.analysis.host.samples import MIN_SAMPLES, sample_totals
 from gprof_mpi.analysis.host.split import time_split
 from gprof_mpi.analysis.scope import Scope
+from gprof_mpi.findings.coverage import why_none
 from gprof_mpi.findings.rules import find
 from gprof_mpi.findings.slowdown.rule import not_checked
 from gprof_mpi.model.hdf5_reader import ProfileError
@@ -212,4 +213,5 @@ def build_report(
         not_checked(scope) if FINDINGS in keys else [],
         scope.wall_ns,
         is_of_windows=scope.window is not None,
+        why_no_findings=why_none(scope.run.whole) if FINDINGS in keys else "",
     )

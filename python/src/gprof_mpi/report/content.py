@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 
 from gprof_mpi._util import units
 from gprof_mpi.analysis.rows import Row
-from gprof_mpi.findings.base import MIN_SHARE, Finding
+from gprof_mpi.findings.base import Finding
 from gprof_mpi.report.table import Column, Table
 
 
@@ -27,18 +27,14 @@ class Report:
     is_of_windows: bool = False
     """Whether it covers windows. Its tables then mean nothing without the title and summary, so CSV
     output prints those too."""
+    why_no_findings: str = ""
+    """What is said in their place, with how much of the run the rules looked into."""
 
     def saving(self, finding: Finding) -> str:
         if math.isnan(finding.saving_ns):
             return ""
         share = units.share(min(finding.saving_ns / self.wall_ns, 1))
         return f"could save {units.time(finding.saving_ns)} ({share})"
-
-    @property
-    def why_no_findings(self) -> str:
-        if math.isnan(self.wall_ns):
-            return "None: the rules need the run's length."
-        return f"None: no rule sees {MIN_SHARE:.0%} of the run to save."
 
 
 def findings_table(findings: list[Finding]) -> Table:

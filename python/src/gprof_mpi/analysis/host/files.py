@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from gprof_mpi._util.arrays import Floats, Groups, largest_first, nan_if_unknown
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.model.rank_bins import IO_AMOUNTS
@@ -10,6 +12,16 @@ from gprof_mpi.model.run import Run
 
 def amounts_by_rank(run: Run) -> dict[str, Floats]:
     return {key: nan_if_unknown(values) for key, values in run.read("ranks", *IO_AMOUNTS).items()}
+
+
+def is_mostly_read(run: Run) -> bool:
+    """By time where samples found the files, and else by bytes."""
+    rows = run.read("files", "read_ns", "write_ns")
+    read, written = (float(each.clip(0).sum()) for each in rows.values())
+    if not read + written:
+        amounts = amounts_by_rank(run)
+        read, written = (float(np.nansum(amounts[f"{x}_bytes"])) for x in ("read", "written"))
+    return read > written
 
 
 def file_rows(run: Run) -> list[Row]:

@@ -1,4 +1,5 @@
-"""Reduces /samples in one pass over its blocks, since it has hundreds of rows for each rank."""
+"""Sums of /samples over ranks. That table has hundreds of rows for each rank, so the sums of a
+whole run are the writer's, and those of some ranks are made in one pass over its blocks."""
 
 from __future__ import annotations
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from gprof_mpi._util.arrays import Flags, Floats, Groups, Ints, Spread, Totals, ratio
 from gprof_mpi.analysis.cache import cached_per_run
+from gprof_mpi.model.hdf5_reader import Columns
 from gprof_mpi.model.kinds import Activity
 from gprof_mpi.model.run import Run
 
@@ -54,18 +56,22 @@ class Samples:
         return run.stacks.path_of[self.frame]
 
 
+def _of_rows(rows: Columns) -> Samples:
+    return Samples(
+        rows["is_main_thread"] > 0,
+        rows["is_blocked"] > 0,
+        rows["activity"],
+        rows["node"],
+        rows["frame"],
+        np.maximum(rows["count"], 0).astype(float),
+        rows["time_ns"].astype(float),
+    )
+
+
 def blocks(run: Run) -> Iterator[tuple[Ints, Samples]]:
     """The rank and the rest of each row, in blocks of whole ranks."""
     for rows in run.file.blocks("samples", *KEYS, "count", "time_ns", ranks=run.ranks):
-        samples = Samples(
-            rows["is_main_thread"] > 0,
-            rows["is_blocked"] > 0,
-            rows["activity"],
-            rows["node"],
-            rows["frame"],
-            np.maximum(rows["count"], 0).astype(float),
-            rows["time_ns"].astype(float),
-        )
+        samples = _of_rows(rows)
         is_known = (samples.frame >= 0) & (samples.time_ns > 0)
         yield (
             (rows["rank"], samples)
@@ -108,8 +114,17 @@ def _add_work(spread: Spread, rank: Ints, function: Ints, time_ns: Floats) -> No
     spread.merge(function[functions.first], later)
 
 
-@cached_per_run
-def sample_totals(run: Run) -> SampleTotals:
+def _stored_sums(run: Run) -> tuple[Samples, Spread]:
+    samples = _of_rows(run.read("sample_summary", *KEYS, "count", "time_ns"))
+    rows = run.read("function_summary", "function", "ranks", "mean_ns", "max_ns", "max_rank")
+    work, at = Spread.empty(len(run.stacks.functions)), rows["function"]
+    work.sum[at], work.ranks[at] = rows["mean_ns"].astype(float) * rows["ranks"], rows["ranks"]
+    work.max[at], work.max_rank[at] = rows["max_ns"], rows["max_rank"]
+    is_known = (samples.frame >= 0) & (samples.time_ns > 0) & np.isfinite(samples.time_ns)
+    return samples[is_known], work
+
+
+def _computed_sums(run: Run) -> tuple[Samples, Spread]:
     totals, work = Totals(*KEYS), Spread.empty(len(run.stacks.functions))
     for rank, samples in blocks(run):
         totals.add(vars(samples))
@@ -117,14 +132,20 @@ def sample_totals(run: Run) -> SampleTotals:
             _add_work(work, rank[is_work], samples.owners(run)[is_work], samples.time_ns[is_work])
     flags, ints = np.zeros(0, bool), np.zeros(0, np.int64)
     none = Samples(flags, flags, ints, ints, ints, np.zeros(0), np.zeros(0))
+    return Samples(**totals.rows) if totals.rows else none, work
 
+
+@cached_per_run
+def sample_totals(run: Run) -> SampleTotals:
+    is_stored = run.has_all_ranks and run.file.length("sample_summary")
+    samples, work = (_stored_sums if is_stored else _computed_sums)(run)
     rank, is_main, runnable_ns = run.read(
         "thread_times", "rank", "is_main_thread", "runnable_ns"
     ).values()
     is_sampled = np.zeros(len(run.ranks), bool)
     is_sampled[rank[is_main > 0] - run.ranks.start] = True
     return SampleTotals(
-        Samples(**totals.rows) if totals.rows else none,
+        samples,
         work,
         is_sampled,
         float(np.maximum(runnable_ns[is_main > 0], 0).sum()),

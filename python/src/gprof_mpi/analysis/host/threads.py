@@ -9,7 +9,7 @@ import numpy as np
 
 from gprof_mpi._util.arrays import Flags, Floats, Groups, nan_if_unknown, ratio, sum_by_key
 from gprof_mpi.analysis.cache import cached_per_run
-from gprof_mpi.analysis.host.samples import MIN_SAMPLES, blocks, sample_totals
+from gprof_mpi.analysis.host.samples import MIN_SAMPLES, sample_totals
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.model.hdf5_reader import Columns
 from gprof_mpi.model.run import Run
@@ -21,7 +21,7 @@ MIN_BUSY_SHARE = 0.01
 
 
 @cached_per_run
-def _threads(run: Run) -> Columns:
+def thread_columns(run: Run) -> Columns:
     columns = ("rank", "thread", "is_main_thread", "threads", "name", "cpus", *TIMES)
     return run.read("thread_times", *columns)
 
@@ -29,7 +29,7 @@ def _threads(run: Run) -> Columns:
 def thread_rows(run: Run) -> list[Row]:
     """A row for each thread number, as the mean of the ranks that have it. The main thread is
     first, and the others follow by their running time."""
-    rows, period_ns = _threads(run), sample_totals(run).period_ns
+    rows, period_ns = thread_columns(run), sample_totals(run).period_ns
     groups = Groups(rows["is_main_thread"], rows["thread"])
     ranks, is_main = np.bincount(groups.of), rows["is_main_thread"][groups.first] > 0
     sums = {key: groups.sum(nan_if_unknown(rows[key])) for key in TIMES}
@@ -50,12 +50,9 @@ def thread_rows(run: Run) -> list[Row]:
 
 def by_rank(run: Run) -> dict[str, Floats]:
     """For each of the run's ranks: its main thread's times, and its other threads' running."""
-    rows, size = _threads(run), len(run.ranks)
+    rows, size = thread_columns(run), len(run.ranks)
     at, is_main = rows["rank"] - run.ranks.start, rows["is_main_thread"] > 0
-    sums = {
-        key: sum_by_key(at[is_main], nan_if_unknown(rows[key][is_main]), size)
-        for key in ("cpu_ns", "runnable_ns", "blocked_ns")
-    }
+    sums = {key: sum_by_key(at[is_main], nan_if_unknown(rows[key][is_main]), size) for key in TIMES}
     sums["other_cpu_ns"] = sum_by_key(at[~is_main], nan_if_unknown(rows["cpu_ns"][~is_main]), size)
     is_known = np.bincount(at[is_main], minlength=size) > 0
     return {key: np.where(is_known, values, np.nan) for key, values in sums.items()}
@@ -79,9 +76,12 @@ class OpenMp:
     """The busiest thread's computing inside them."""
     mean_ns: float
     """The team's mean of that."""
+    parallel_ns: float
+    """The main thread's computing and waiting for its team inside them."""
 
 
-def _in_parallel_regions(run: Run) -> Flags:
+@cached_per_run
+def in_parallel_regions(run: Run) -> Flags:
     """The frames beneath an OpenMP runtime. That is a library which both starts other threads and
     waits for them, so no names are needed."""
     stacks, samples = run.stacks, sample_totals(run).samples
@@ -103,29 +103,39 @@ def _in_parallel_regions(run: Run) -> Flags:
 @cached_per_run
 def open_mp(run: Run) -> OpenMp | None:
     """None if the run has no team of threads, or too few samples."""
-    rows, size, is_parallel = _threads(run), len(run.ranks), _in_parallel_regions(run)
+    rows, size, is_parallel = thread_columns(run), len(run.ranks), in_parallel_regions(run)
     if not is_parallel.any() or not sample_totals(run).are_enough:
         return None
-    serial_ns, main_ns, count = np.zeros(size), np.zeros(size), 0.0
-    for rank, samples in blocks(run):
-        at, is_inside = rank - run.ranks.start, is_parallel[samples.frame]
-        is_serial = samples.is_main_thread & ~is_inside & samples.are_work(run)
-        computes = is_inside & samples.doing(run, "computing")
-        serial_ns += sum_by_key(at, samples.time_ns * is_serial, size)
-        main_ns += sum_by_key(at, samples.time_ns * (computes & samples.is_main_thread), size)
-        count += samples.count[computes].sum()
-
-    at, computing_ns = rows["rank"] - run.ranks.start, np.maximum(rows["computing_ns"], 0)
-    is_worker = computing_ns + rows["spinning_ns"] > MIN_BUSY_SHARE * by_rank(run)["cpu_ns"][at]
+    main, at = by_rank(run), rows["rank"] - run.ranks.start
+    computing_ns = np.maximum(rows["computing_ns"], 0)
+    is_worker = computing_ns + rows["spinning_ns"] > MIN_BUSY_SHARE * main["cpu_ns"][at]
     is_worker &= rows["is_main_thread"] <= 0
     threads = 1 + sum_by_key(at, is_worker, size)
     if not (has_team := threads > 1).any():
         return None
+
+    # Only sums over the ranks are read, so each main thread is taken to have the same serial share.
+    totals = sample_totals(run)
+    samples, teams = totals.samples, int(has_team.sum())
+    is_inside, on_main = is_parallel[samples.frame], samples.is_main_thread
+    computes = is_inside & samples.doing(run, "computing")
+    all_ns, inside_ns = (
+        main["computing_ns"][has_team].sum(),
+        samples.time_ns[computes & on_main].sum(),
+    )
+    main_ns = np.nan_to_num(main["computing_ns"]) * min(inside_ns / (all_ns or 1), 1)
+    waits = is_inside & on_main & samples.doing(run, "thread_wait")
+    is_io = on_main & ~is_inside & samples.are_work(run) & samples.doing(run, "io")
+    serial_ns = (all_ns - inside_ns) / teams + samples.time_ns[is_io].sum() / totals.ranks
+
     mean_ns = (main_ns + sum_by_key(at, computing_ns * is_worker, size)) / threads
     np.maximum.at(busiest_ns := main_ns.copy(), at[is_worker], computing_ns[is_worker])
     # The greatest of a few noisy figures is too high, so each thread needs many samples.
-    known = 1 if count >= 2 * MIN_SAMPLES * threads[has_team].sum() else math.nan
-    if serial_ns[has_team].sum() < MIN_SAMPLES * sample_totals(run).period_ns:
-        serial_ns[:] = math.nan
-    figures = (threads, serial_ns, busiest_ns * known, mean_ns * known)
-    return OpenMp(*(float(each[has_team].mean()) for each in figures))
+    has_enough = samples.count[computes].sum() >= 2 * MIN_SAMPLES * threads[has_team].sum()
+    return OpenMp(
+        threads=float(threads[has_team].mean()),
+        serial_ns=serial_ns if serial_ns * teams >= MIN_SAMPLES * totals.period_ns else math.nan,
+        busiest_ns=float(busiest_ns[has_team].mean()) if has_enough else math.nan,
+        mean_ns=float(mean_ns[has_team].mean()) if has_enough else math.nan,
+        parallel_ns=float(inside_ns + samples.time_ns[waits].sum()) / teams,
+    )

@@ -1,0 +1,117 @@
+"""Names the code behind some samples as its user would know it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from gprof_mpi._util.abbreviate import brief
+from gprof_mpi._util.arrays import Flags, Ints, sum_by_key
+from gprof_mpi.analysis.cache import cached_per_run
+from gprof_mpi.analysis.host.samples import Samples
+from gprof_mpi.model.run import Run
+from gprof_mpi.model.stacks import NONE, file_name
+
+UNNAMED = re.compile(r"\+0x[0-9a-f]+$")
+OUTLINED = re.compile(r"(?: \[clone [^]]*\])+$|\._omp_fn\.\d+$|\.omp_outlined[\w.]*$")
+"""What compilers add to a function's name for its parallel loops and special copies."""
+INSTALLED = re.compile(r"/(?:site|dist)-packages/|/lib/python3[\d.]*/|^<(?!string>|stdin>)")
+"""In the path of a Python file that is part of a library."""
+NAME_WIDTH = 60
+
+
+@dataclass(frozen=True)
+class Place:
+    function: int
+    name: str
+    """Short enough for a sentence."""
+    site: str
+    """`function at file:line` as far as it is known, and then the caller that says the most."""
+    share: float
+    """Of the samples' time."""
+
+
+@cached_per_run
+def known_frames(run: Run) -> Ints:
+    """For each frame, the nearest of its lineage that a user would recognise: a Python function, or
+    else one of the program's that has a name."""
+    stacks, functions = run.stacks, run.stacks.functions
+    is_named = functions.is_own & np.array([not UNNAMED.search(name) for name in functions.name])
+    named, module = stacks.frames.nearest(is_named), functions.module_text[stacks.frames.function]
+    # A library's exported function stands for its nameless helpers, but main does not stand for all
+    # of a stripped program.
+    is_top = stacks.is_start_up[stacks.path_of[stacks.frames.parent[named]]]
+    is_apt = (named != NONE) & ~is_top & (module[named] == module[stacks.owner_of])
+    found = np.where(is_apt, named, stacks.owner_of)
+    in_python = stacks.frames.nearest(functions.kind == "python")
+    return np.where(in_python == NONE, found, in_python)
+
+
+@cached_per_run
+def in_python_library(run: Run) -> Flags:
+    """For each function, whether it is in Python and installed, and so not the user's own."""
+    functions = run.stacks.functions
+    found = functions.kind == "python"
+    for function in np.flatnonzero(found).tolist():
+        found[function] = bool(INSTALLED.search(functions.module[function]))
+    return np.asarray(found)
+
+
+def short_name(run: Run, function: int) -> str:
+    return brief(OUTLINED.sub("", run.stacks.functions.label[function]), NAME_WIDTH)
+
+
+def _site(run: Run, frame: int) -> str:
+    stacks, function = run.stacks, int(run.stacks.frames.function[frame])
+    name, file = short_name(run, function), run.text(stacks.file_text[frame])
+    if stacks.functions.kind[function] == "python":
+        name, file = stacks.functions.name[function], stacks.functions.module[function]
+    if not file or stacks.line[frame] <= 0:
+        return name
+    return f"{name} at {file_name(file)}:{stacks.line[frame]}"
+
+
+def _telling_caller(run: Run, frame: int) -> int:
+    """For a function of a Python library, the user's own code; else the nearest other function."""
+    stacks, functions = run.stacks, run.stacks.functions
+    own = stacks.frames.function[frame]
+    callers = [
+        each
+        for each in stacks.frames.lineage(frame)
+        if known_frames(run)[each] == each
+        and functions.is_own[function := stacks.frames.function[each]]
+        and not stacks.is_start_up[stacks.path_of[each]]
+        and not UNNAMED.search(functions.name[function])
+        and short_name(run, function) != short_name(run, own)
+    ]
+    modules = {each: functions.module[stacks.frames.function[each]] for each in callers}
+    if functions.kind[own] == "python":
+        callers = [c for c in callers if functions.kind[stacks.frames.function[c]] == "python"]
+        callers = [each for each in callers if not INSTALLED.search(modules[each])] or callers
+    else:  # and not, say, the OpenMP runtime between them
+        callers = [each for each in callers if modules[each] == functions.module[own]] or callers
+    return callers[0] if callers else NONE
+
+
+def in_function(run: Run, samples: Samples, function: int) -> Flags:
+    """The samples that are known by that function."""
+    found: Flags = run.stacks.frames.function[known_frames(run.whole)[samples.frame]] == function
+    return found
+
+
+def main_place(run: Run, samples: Samples, function: int | None = None) -> Place | None:
+    """The busiest line of a function, by default the one with most of the samples' time."""
+    if not len(samples):
+        return None
+    run, frames = run.whole, run.stacks.frames
+    by_frame = sum_by_key(known_frames(run)[samples.frame], samples.time_ns, len(frames))[:-1]
+    by_function = sum_by_key(frames.function[:-1], by_frame, len(run.stacks.functions))
+    function = int(np.argmax(by_function)) if function is None else function
+    frame = int(np.argmax(by_frame * (frames.function[:-1] == function)))
+    site = _site(run, frame)
+    if (caller := _telling_caller(run, frame)) != NONE:
+        site += f", called from {_site(run, caller)}"
+    share = float(by_function[function] / by_function.sum())
+    return Place(function, short_name(run, function), site, share)

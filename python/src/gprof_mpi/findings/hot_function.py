@@ -1,0 +1,130 @@
+"""One function that takes much of the run.
+
+A profile cannot tell whether compiled code could be faster, so such a finding only says where to
+look, and predicts no saving. The time of Python's interpreter can nearly always be saved."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from gprof_mpi._util import units
+from gprof_mpi._util.arrays import Groups
+from gprof_mpi.analysis.host.functions import main_callees
+from gprof_mpi.analysis.host.io_time import io_time
+from gprof_mpi.analysis.host.places import (
+    UNNAMED,
+    Place,
+    in_function,
+    in_python_library,
+    main_place,
+    short_name,
+)
+from gprof_mpi.analysis.host.samples import Samples, sample_totals
+from gprof_mpi.findings.base import Context, Finding, advice, assuming
+from gprof_mpi.findings.ledger import Claim, Ledger
+from gprof_mpi.model.run import Run
+
+INTERPRETED_SHARE, COMPILED_SHARE = 0.2, 0.4
+"""The share of the run from which a function is hot."""
+
+
+def _hot_place(
+    context: Context, ledger: Ledger, samples: Samples, least_share: float
+) -> tuple[Place, float] | None:
+    """With its time as the mean of a rank. None if another finding names it, or the GPU is at work
+    meanwhile."""
+    run, place = context.run, main_place(context.run, samples)
+    if not place or not sample_totals(run).are_enough:
+        return None
+    time_ns = place.share * samples.time_ns.sum() / sample_totals(run).ranks
+    is_hidden = ledger.knows_gpu_time and ledger.idle_gpu_ns < time_ns / 2
+    # A function that writes files may also compute for long.
+    others = (each for each in ledger.findings if each.rule != "io")
+    is_named = any(
+        place.name in (each.subject, (each.site or "").split(" at ")[0]) for each in others
+    )
+    is_hot = time_ns >= least_share * run.length_ns
+    return (place, time_ns) if is_hot and not is_hidden and not is_named else None
+
+
+def _computing(run: Run) -> Samples:
+    samples = sample_totals(run).samples
+    samples = samples[samples.is_main_thread & samples.doing(run, "computing")]
+    for_files = np.append(io_time(run).formatting.frame, io_time(run).parsing.frame)
+    return samples[samples.are_work(run) & ~np.isin(samples.frame, for_files)]
+
+
+def _by_users_functions(run: Run, samples: Samples) -> Samples:
+    """The samples with their stacks cut at the innermost function that the user wrote. Those of
+    imports and of a script's top level are left out."""
+    stacks, functions = run.stacks, run.stacks.functions
+    is_top_level = np.array([name == "<module>" for name in functions.name])
+    is_users = (functions.kind == "python") & ~in_python_library(run)
+    frame = stacks.frames.nearest(is_users | is_top_level)[samples.frame]
+    return replace(samples, frame=frame)[(is_users & ~is_top_level)[stacks.frames.function[frame]]]
+
+
+def interpreted(context: Context, ledger: Ledger) -> Iterator[Claim]:
+    run, samples = context.run, _computing(context.run)
+    samples = samples[run.stacks.functions.kind[samples.owners(run)] == "python"]
+    if not len(samples):
+        return
+    found = _hot_place(context, ledger, _by_users_functions(run, samples), INTERPRETED_SHARE)
+    if not (found := found or _hot_place(context, ledger, samples, INTERPRETED_SHARE)):
+        return
+    place, time_ns = found
+    yield Claim(
+        Finding(
+            "hot-python",
+            f"Python's interpreter is busy in {place.name}",
+            f"It spends {units.time(time_ns)} on the Python code of that function and of the "
+            "libraries that it calls, and not in compiled code. "
+            + assuming("compiled code would take next to no time for that"),
+            advice(
+                "Use more ranks, or an option that makes the script call it less often.",
+                "replace its loops by operations on whole arrays, or compile it, as with Numba.",
+            ),
+            time_ns,
+            place.name,
+            limit_ns=time_ns,
+            site=place.site,
+        )
+    )
+
+
+def _mostly_in(run: Run, samples: Samples, place: Place) -> str:
+    """A clause on the library function that has most of the time, if there is one."""
+    everything, functions = Groups(np.zeros(len(samples), np.int64)), run.stacks.functions
+    (owner,), (owner_ns,) = everything.heaviest(samples.owners(run), samples.time_ns)
+    (name,) = main_callees(run, everything, samples)
+    if owner != place.function and 2 * owner_ns > samples.time_ns.sum():
+        name = short_name(run, owner)
+        if UNNAMED.search(functions.name[owner]):
+            name = UNNAMED.sub("", functions.name[owner])
+    return f", mostly in {name}" if name else ""
+
+
+def compiled(context: Context, ledger: Ledger) -> Iterator[Claim]:
+    run, samples = context.run, _computing(context.run)
+    if not (found := _hot_place(context, ledger, samples, COMPILED_SHARE)):
+        return
+    place, time_ns = found
+    samples = samples[in_function(run, samples, place.function)]
+    finding = Finding(
+        "hot-function",
+        f"{units.share(min(time_ns / run.length_ns, 1))} of the run is computing in {place.name}",
+        f"It takes {units.time(time_ns)}{_mostly_in(run, samples, place)}. That need not be a "
+        "fault: a profile cannot tell whether it could be faster.",
+        advice(
+            "Use more ranks or threads, or a build and libraries that are tuned for this CPU.",
+            "speed up this function first.",
+        ),
+        math.nan,
+        place.name,
+        site=place.site,
+    )
+    yield Claim(finding, is_always_reported=True)

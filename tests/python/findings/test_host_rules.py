@@ -1,0 +1,146 @@
+"""The ledger, and the rules on the host, on made-up runs of 10 s whose every figure is known."""
+
+import math
+import random
+
+import gprof_mpi
+import pytest
+from gprof_mpi.findings.base import Finding
+from gprof_mpi.findings.ledger import Claim, Ledger
+from samples import MIB, MS
+from synthetic.host_run import HostRun
+from synthetic.sampled_run import SampledRun
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture
+def found(tmp_path):
+    """Each finding's rule, subject and saving in ms."""
+
+    def found(run, **ranks):
+        with gprof_mpi.open(run.write(tmp_path / "run.hdf", **ranks)) as profile:
+            return [
+                (f.rule, f.subject, None if math.isnan(f.saving_ns) else round(f.saving_ns / MS))
+                for f in profile.findings
+            ]
+
+    return found
+
+
+def spread_work(run, ms):
+    for part in "abcd":
+        run.sample(f"main > part_{part}", [each // 4 for each in ms])
+
+
+def wait_in_mpi(run, ms):
+    node = run.timed("mpi", "MPI_Allreduce", ms, "main", "communication")
+    run.sample("main > MPI_Allreduce", ms, "communication", node=node)
+
+
+@pytest.mark.parametrize("knows_gpu_time", [False, True])
+def test_no_claims_get_more_than_the_run_or_an_account_has(knows_gpu_time):
+    chance = random.Random(0)
+    for _ in range(100):
+        ledger = Ledger(
+            30, 20, 10, 40, *((60, 40) if knows_gpu_time else (0, 0)), 0, knows_gpu_time
+        )
+        for _ in range(6):
+            parts = [chance.choice([0, chance.uniform(0, 40)]) for _ in range(4)]
+            finding = Finding("rule", "", "", "", sum(parts), limit_ns=math.inf)
+            ledger = ledger.after(Claim(finding, *parts[:3], chance.uniform(0, sum(parts))))
+        saved = sum(each.saving_ns for each in ledger.findings)
+        left = [ledger.idle_ranks_ns, ledger.io_ns, ledger.core_wait_ns, ledger.busy_ns]
+        assert min(left) >= 0
+        assert saved + sum(left) == pytest.approx(100)
+        if knows_gpu_time:
+            assert saved + ledger.idle_gpu_ns + ledger.gpu_work_ns == pytest.approx(100)
+
+
+def test_waiting_for_a_rank_that_writes_is_counted_once(found):
+    run = SampledRun(4)
+    spread_work(run, [6000] * 4)
+    run.sample("main > dump > fprintf", [4000, 0, 0, 0], "io")
+    wait_in_mpi(run, [0, 4000, 4000, 4000])
+    assert found(run) == [("io", "dump", 4000)]
+
+
+def test_a_rank_that_writes_while_the_others_work_delays_nobody(found):
+    run = SampledRun(4)
+    spread_work(run, [0, 10_000, 10_000, 10_000])
+    run.sample("main > dump > fprintf", [10_000, 0, 0, 0], "io")
+    assert found(run) == []
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [(100 * MIB, ("io", "convert", 6000)), (1000, ("hot-function", "convert", None))],
+)
+def test_formatting_is_io_only_if_its_text_is_written(found, written, expected):
+    run = SampledRun(1)
+    spread_work(run, [4000])
+    run.sample("main > convert > sprintf", 6000)
+    assert found(run, written_bytes=written, write_calls=10) == [expected]
+
+
+def test_a_python_library_that_writes_a_file_formats_for_it(found):
+    run = SampledRun(1)
+    run.python_function("savetxt", "savetxt", "/env/site-packages/numpy/npyio.py")
+    spread_work(run, [4000])
+    run.sample("main > savetxt", 5500)
+    run.sample("main > savetxt", 500, "io")
+    assert found(run, written_bytes=100 * MIB, read_bytes=0) == [("io", "savetxt", 6000)]
+
+
+def test_interpreted_libraries_are_charged_to_the_users_function(found):
+    run = SampledRun(1)
+    run.python_function("material", "material", "/home/lens.py")
+    for name in ("check", "convert", "build"):
+        run.python_function(name, name, "/env/site-packages/library.py")
+        run.sample(f"main > material > {name}", 1000)
+    spread_work(run, [7000])
+    assert found(run) == [("hot-python", "material", 3000)]
+
+
+@pytest.mark.parametrize(
+    ("no_core_ms", "expected"), [(5000, [("busy-host", "a", 5000)]), (1000, [])]
+)
+def test_a_starved_rank(found, no_core_ms, expected):
+    run = SampledRun(1)
+    spread_work(run, [10_000 - no_core_ms])
+    run.wait_for_a_core(no_core_ms)
+    assert found(run, host_cpus=8) == expected
+
+
+def test_a_starved_rank_with_time_to_spare_delays_nobody(found):
+    run = SampledRun(2)
+    spread_work(run, [10_000, 2000])
+    wait_in_mpi(run, [0, 6000])
+    run.wait_for_a_core([0, 2000])
+    assert "busy-host" not in [rule for rule, _, _ in found(run, host_cpus=8)]
+
+
+def test_a_hot_function_comes_after_any_saving_and_is_no_leaf_of_libm(found):
+    run = SampledRun(1)
+    run.sample("main > flux > exp", 9000)
+    run.sample("main > dump > fprintf", 1000, "io")
+    assert found(run) == [("io", "dump", 1000), ("hot-function", "flux", None)]
+
+
+def test_main_does_not_stand_for_a_stripped_program(found):
+    run = SampledRun(1)
+    for offset in range(4):
+        run.sample(f"main > app+0x{offset}0", 2500)
+    assert found(run) == []
+
+
+def test_no_findings_says_how_much_was_looked_into(data, tmp_path):
+    sampled, unsampled = SampledRun(1), HostRun()
+    spread_work(sampled, [6000])
+    sampled.sample("main > pace > nanosleep", 2000, "idle", is_blocked=True)
+    text = data("report", sampled.write(tmp_path / "sampled.hdf"))["why_no_findings"]
+    assert "looked into 80% of it, but cannot judge the 20% that it slept" in text
+    unsampled.region("solve", [980, 1000])
+    unsampled.collective("MPI_Barrier")
+    text = data("report", unsampled.write(tmp_path / "unsampled.hdf"))["why_no_findings"]
+    assert "looked into the 1% that is in MPI" in text
