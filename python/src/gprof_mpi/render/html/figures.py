@@ -17,6 +17,7 @@ from gprof_mpi.model.call_tree import ROOT
 from gprof_mpi.model.kinds import traits_of
 from gprof_mpi.model.run import Run
 from gprof_mpi.report.table import Table
+from gprof_mpi.report.tables.columns import name_and_site
 
 Figure = dict[str, Any]
 
@@ -78,7 +79,7 @@ def icicle(run: Run, tree: Table, on_gpu: bool) -> Figure | None:
         ):
             rows.append(row)
             drawn.add(row["node"])
-    names = [f"{row['name']} {row.get('numbered_site', '')}".rstrip() for row in rows]
+    names = [name_and_site(row) for row in rows]
     key, beneath, widths = "gpu_ns" if on_gpu else "mean_ns", dict[int, float](), []
     for row in reversed(rows):
         total_ns = float(np.nan_to_num(row[key] * row["ranks"]))

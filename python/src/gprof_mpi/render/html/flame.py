@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gprof_mpi._util import units
-from gprof_mpi._util.abbreviate import abbreviated, brief
+from gprof_mpi._util.abbreviate import abbreviated, brief, with_class
 from gprof_mpi.analysis.host.samples import MIN_SAMPLES, Samples, sample_totals
 from gprof_mpi.model.kinds import Activity
 from gprof_mpi.model.run import Run
@@ -77,7 +77,7 @@ def flame_graphs(run: Run) -> dict[str, Any] | None:
     return {
         "graphs": graphs,
         "names": [abbreviated(text, MAX_NAME_LENGTH) for text in texts],
-        "labels": [brief(text, 60) for text in texts],
+        "labels": [brief(with_class(text), 60) for text in texts],
         "activities": list(COLOURS.values()),
         "least": MIN_SAMPLES,
     }

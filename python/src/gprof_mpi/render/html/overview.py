@@ -101,7 +101,7 @@ def _arrow(row: Awaited, wall_ns: float, most_ns: float) -> str:
     return (
         f'<div class="wait"><span class="who">{waiting}</span>'
         f'<span class="arrow">{amount}<i style="--thickness: {thickness:.0f}px"></i></span>'
-        f'<span class="whom">{_ranks(row.late, "no one known rank")}</span></div>'
+        f'<span class="whom">{_ranks(row.late, "ranks that are not known")}</span></div>'
     )
 
 

@@ -20,6 +20,8 @@ from gprof_mpi.report.build import FINDINGS, TABLES, build_report
 from gprof_mpi.report.table import Column, Table
 
 MAX_ROWS = 1000
+LINKS = {"where": "Time", "who": "Waiting", "kernels": "Kernels", "threads": "Threads, I/O"}
+"""Short titles for the bar at the top, by the first word of a section's own."""
 
 
 def _asset(name: str) -> str:
@@ -236,7 +238,7 @@ def page(scope: Scope) -> str:
     return Template(_asset("page.html")).substitute(
         title=markup.text(report.title),
         lead=markup.notes(report),
-        links="".join(f'<a href="#{key}">{title}</a>' for key, title, _ in shown),
+        links="".join(f'<a href="#{key}">{LINKS.get(key, title)}</a>' for key, title, _ in shown),
         sections="".join(
             f'<section id="{key}"><h2>{title}</h2>{body}</section>' for key, title, body in shown
         ),

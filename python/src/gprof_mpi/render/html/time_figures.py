@@ -74,7 +74,7 @@ def _blanks(run: Run, start: float, end: float, before: str, after: str) -> dict
         if right - left > length / 40:
             place = {"x": (left + right) / 2, "yref": "paper", "y": 0.5, "showarrow": False}
             annotations.append(
-                place | {"text": why, "textangle": -90 * (right - left < length / 4)}
+                place | {"text": why, "textangle": -90 * bool(right - left < length / 4)}
             )
     return {"shapes": shapes, "annotations": annotations}
 
