@@ -26,7 +26,8 @@ struct gpm_nccl_communicator {
      */
     struct gpm_nccl_enqueued *ring;
     uint64_t capacity, enqueued, launched;
-    uint64_t unseen; /* the end of an operation before this one does not tell that all have ended */
+    uint64_t unseen;                /* the end of an operation before this one tells nothing new */
+    uint64_t last_launch, last_end; /* of its latest instance for the sample of collectives */
 };
 
 extern GPM_HIDDEN struct gpm_status gpm_nccl_status;

@@ -27,7 +27,8 @@ static gpm_ref cached_text(gpm_ref *cache, const char *text)
 enum gpm_nccl_function gpm_nccl_function(const char *name)
 {
     for (enum gpm_nccl_function each = 0; name && each < GPM_NCCL_NO_FUNCTION; each++)
-        if (strcmp(name, function_names[each] + strlen("nccl")) == 0)
+        if (*name == function_names[each][strlen("nccl")] &&
+            strcmp(name, function_names[each] + strlen("nccl")) == 0)
             return each;
     return GPM_NCCL_NO_FUNCTION;
 }

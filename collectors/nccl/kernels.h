@@ -13,7 +13,10 @@ struct gpm_nccl_enqueued {
     struct gpm_nccl_row *row; /* NULL while measuring is paused */
     int64_t bytes;
     int64_t collectives; /* how many the communicator had, with this one */
-    uint32_t fused;      /* in the last operation of a launch: how many that has */
+    /* These three are set in the last operation of a launch. */
+    uint64_t launch_before; /* when the communicator's instance before was launched; 0 for none */
+    uint32_t fused;         /* how many operations the launch has */
+    bool is_instance;       /* for the sample of collectives */
     uint8_t function;
     bool is_captured;
     bool is_described; /* gpm_nccl_describe has found it */

@@ -59,6 +59,8 @@ static void on_task(struct gpm_thread *thread, struct gpm_nccl_communicator *com
 {
     if (task.function == GPM_NCCL_NO_FUNCTION)
         return;
+    if (task.function == GPM_NCCL_ALL_GATHER || task.function == GPM_NCCL_BROADCAST)
+        task.elements.datatype = 0; /* NCCL has rewritten them as bytes by now */
     const bool is_collective = gpm_nccl_is_collective(task.function);
     struct gpm_nccl_call call = {.function = task.function,
                                  .elements = task.elements,

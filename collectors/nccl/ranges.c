@@ -1,6 +1,7 @@
 #include "collectors/nccl/ranges.h"
 
 #include "collectors/nccl/kernels.h"
+#include "src/device/tracing.h"
 #include "src/record/library_ranges.h"
 
 #include <string.h>
@@ -32,39 +33,39 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* Most differ in the first letter, which saves the call. */
+#define IS(name, wanted) (*(name) == *(wanted) && strcmp(name, wanted) == 0)
+
 static struct payload read_payload(const struct gpm_library_range *range)
 {
     struct payload payload = {.bytes = -1, .peer = -1, .size = -1, .member = -1};
     for (size_t i = 0; i < range->field_count; i++) {
         const char *name = range->fields[i].name;
         const int64_t value = range->fields[i].value;
-        if (strcmp(name, "NCCL communicator ID") == 0)
+        if (IS(name, "NCCL communicator ID"))
             payload.id = (uint64_t)value;
-        else if (strcmp(name, "Message size [bytes]") == 0 || strcmp(name, "Bytes") == 0)
+        else if (IS(name, "Message size [bytes]") || IS(name, "Bytes"))
             payload.bytes = value;
-        else if (strcmp(name, "Peer rank") == 0 || strcmp(name, "Root") == 0)
+        else if (IS(name, "Peer rank") || IS(name, "Root"))
             payload.peer = (int)value;
-        else if (strcmp(name, "No. of ranks") == 0)
+        else if (IS(name, "No. of ranks"))
             payload.size = (int)value;
-        else if (strcmp(name, "Rank") == 0)
+        else if (IS(name, "Rank"))
             payload.member = (int)value;
     }
     return payload;
 }
 
-static enum gpm_nccl_function function_of(const char *name)
+/* A range's meaning is its function, if it has one. */
+static uint32_t classify(struct gpm_library_range *range)
 {
-    if (!starts_with(name, "nccl"))
-        return GPM_NCCL_NO_FUNCTION;
-    return gpm_nccl_function(name + strlen("nccl"));
-}
-
-static uint32_t classify(const char *name)
-{
-    const enum gpm_nccl_function function = function_of(name);
+    const enum gpm_nccl_function function = starts_with(range->name, "nccl")
+                                                ? gpm_nccl_function(range->name + strlen("nccl"))
+                                                : GPM_NCCL_NO_FUNCTION;
+    range->meaning = (int)function;
     if (function != GPM_NCCL_NO_FUNCTION)
         return GPM_TAG(0, GPM_ROLE_COMMUNICATION, gpm_nccl_operation(function));
-    if (starts_with(name, "ncclCommInit"))
+    if (starts_with(range->name, "ncclCommInit"))
         return GPM_TAG(0, GPM_ROLE_STARTUP, GPM_OP_OTHER);
     return GPM_TAG(0, GPM_ROLE_COMMUNICATION, GPM_OP_OTHER);
 }
@@ -97,6 +98,7 @@ static void expect_launch(struct thread_ranges *own, struct gpm_nccl_communicato
 /* With no API event to come, the call is counted before it can block. */
 static void count_at_once(struct thread_ranges *own, struct gpm_nccl_communicator *communicator)
 {
+    own->call.is_captured = gpm_tracing_is_capturing();
     own->call.awaits_kernel =
         own->call.elements.bytes || !gpm_nccl_is_collective(own->call.function);
     count(own, communicator);
@@ -149,7 +151,7 @@ static void begin_call(struct thread_ranges *own, enum gpm_nccl_function functio
 static void begin(struct gpm_thread *thread, const struct gpm_library_range *range)
 {
     struct thread_ranges *own = gpm_thread_data(thread, &gpm_nccl_slot);
-    const enum gpm_nccl_function function = function_of(range->name);
+    const enum gpm_nccl_function function = (enum gpm_nccl_function)range->meaning;
     if (function != GPM_NCCL_NO_FUNCTION)
         begin_call(own, function, range);
     else if (strcmp(range->name, "ncclGroupStart") == 0)
@@ -168,6 +170,8 @@ static void end(struct gpm_thread *thread, const struct gpm_library_range *range
     struct thread_ranges *own = gpm_thread_data(thread, &gpm_nccl_slot);
     if (own->state == UNCOUNTED)
         count(own, own->communicator);
+    if (own->launching)
+        gpm_nccl_end_launch(own->launching);
     own->state = NO_CALL;
     own->launching = NULL;
     if (range->field_count)

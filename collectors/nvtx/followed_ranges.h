@@ -5,7 +5,8 @@
 
 #include "collectors/nvtx/handles.h"
 
-/* `tag` is the domain's, and `name` is as gpm_nvtx_name gives it. The event may be NULL. */
+/* Returns the range's node if its fields are still to be recorded. `tag` is the domain's, and
+ * `name` is as gpm_nvtx_name gives it. The event may be NULL. */
 const struct gpm_node *gpm_nvtx_push_followed(struct gpm_thread *thread,
                                               const struct gpm_nvtx_domain *domain, uint32_t tag,
                                               const char *name, const struct gpm_nvtx_event *event);

@@ -8,4 +8,5 @@ libgprof_mpi_la_SOURCES += \
 	collectors/nvtx/thread_state.h collectors/nvtx/unicode.c collectors/nvtx/unicode.h \
 	collectors/nvtx/payload/aggregate.c collectors/nvtx/payload/aggregate.h \
 	collectors/nvtx/payload/decoder.c collectors/nvtx/payload/decoder.h \
+	collectors/nvtx/payload/integers.c collectors/nvtx/payload/integers.h \
 	collectors/nvtx/payload/schemas.c collectors/nvtx/payload/schemas.h

@@ -12,6 +12,7 @@ static void prepare(struct gpm_nvtx_thread *state)
                                  .handles = GPM_MAP_OF(void *),
                                  .fields = GPM_MAP_OF(struct gpm_nvtx_field),
                                  .values = GPM_MAP_OF(void *),
+                                 .integer_rows = GPM_MAP_OF(struct gpm_nvtx_field_row),
                                  .name = GPM_ARRAY_OF(char),
                                  .detached_pushes = GPM_ARRAY_OF(struct gpm_nvtx_detached_push)};
     gpm_status_set(&gpm_nvtx_status, GPM_ACTIVE, NULL);

@@ -19,11 +19,18 @@ struct gpm_nvtx_field {
     struct gpm_payload_texts_row *overflow;
 };
 
+/* The row that one value of a field went to; both are NULL if it was dropped. */
+struct gpm_nvtx_field_row {
+    struct gpm_payload_numbers_row *number;
+    struct gpm_payload_texts_row *text;
+};
+
 struct gpm_nvtx_thread {
     bool is_ready;
     struct gpm_map handles; /* a cache of the map in handles.c */
     unsigned handles_version;
     struct gpm_map fields, values;    /* for payload/aggregate.c */
+    struct gpm_map integer_rows;      /* for payload/integers.c */
     struct gpm_array name;            /* where a range's name is put together */
     struct gpm_array detached_pushes; /* the innermost last */
 };

@@ -3,6 +3,7 @@
 #include "src/base/interval_union.h"
 #include "src/config/settings.h"
 #include "src/device/clock_map.h"
+#include "src/device/communication_time.h"
 #include "src/device/graph_launches.h"
 #include "src/device/idle_gaps.h"
 #include "src/device/migration_causes.h"
@@ -196,12 +197,14 @@ static void count_operation(const struct gpm_gpu_operation *operation,
             add_to_class(operation, launch, time);
         if (launch->is_kernel && launch->cookie && is_the_launch)
             gpm_launch_tell_listener(
-                launch->cookie,
+                launch->cookie, launch->node,
                 (struct gpm_interval){gpm_clock_map_ticks(operation->start), end_ticks(operation)},
                 true);
         recorded_ns += (double)time;
-        gpm_interval_union_add(&active_intervals,
-                               (struct gpm_interval){operation->start, operation->end});
+        const struct gpm_interval interval = {operation->start, operation->end};
+        gpm_communication_add(&active_intervals, interval,
+                              gpm_tag_role(node->tag) == GPM_ROLE_COMMUNICATION);
+        gpm_interval_union_add(&active_intervals, interval);
         gpm_idle_add_work(&(struct gpm_gpu_work){.start = gpm_clock_map_ticks(operation->start),
                                                  .end = end_ticks(operation),
                                                  .launch = launch->ticks,
@@ -279,6 +282,7 @@ void gpm_activity_publish(void)
     struct gpm_ranks_row *rank = gpm_rank_row();
     rank->gpu_ns = (int64_t)gpm_interval_union_length(&active_intervals);
     publish_sampled_time(rank);
+    gpm_communication_publish(rank, gpm_launch_classes_communication_ns());
     gpm_ref name = gpm_activity_device_name(first_device);
     if (name) {
         rank->gpu = name;

@@ -64,13 +64,25 @@ void gpm_launch_class_learn(struct gpm_launch_class *class, double ns)
     }
 }
 
-double gpm_launch_classes_total_ns(void)
+static double total_ns(bool is_for_communication)
 {
     double total = 0;
     for (gpm_ref ref = GPM_LOAD(newest); ref;) {
         const struct gpm_launch_class *class = gpm_journal_at(ref);
-        total += GPM_MAX(gpm_launch_sample_estimate(&class->sample).ns, 0);
+        const struct gpm_node *node = gpm_journal_at(class->sample.node);
+        if (!is_for_communication || gpm_tag_role(node->tag) == GPM_ROLE_COMMUNICATION)
+            total += GPM_MAX(gpm_launch_sample_estimate(&class->sample).ns, 0);
         ref = class->older;
     }
     return total;
+}
+
+double gpm_launch_classes_total_ns(void)
+{
+    return total_ns(false);
+}
+
+double gpm_launch_classes_communication_ns(void)
+{
+    return total_ns(true);
 }

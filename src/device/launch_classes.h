@@ -39,11 +39,13 @@ GPM_HOT struct gpm_launch_class *gpm_launch_class(struct gpm_node *node, uint64_
     return gpm_launch_class_search(node, gpm_size_class_of(size));
 }
 
-/* The caller of these two holds the records lock. */
+/* The caller of these holds the records lock. */
 
 /* Follows each addition of a time to class->sample. */
 void gpm_launch_class_learn(struct gpm_launch_class *class, double ns);
 /* The estimated time of all launches that had no record. */
 double gpm_launch_classes_total_ns(void);
+/* The part of that in kernels that communicate. */
+double gpm_launch_classes_communication_ns(void);
 
 #endif

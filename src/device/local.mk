@@ -3,6 +3,7 @@ libgprof_mpi_la_SOURCES += \
 	src/device/backend.h \
 	src/device/blocking_calls.c src/device/blocking_calls.h \
 	src/device/clock_map.c src/device/clock_map.h \
+	src/device/communication_time.c src/device/communication_time.h \
 	src/device/counter_lock.c src/device/counter_lock.h \
 	src/device/event_offset.c src/device/event_offset.h \
 	src/device/event_pairs.c src/device/event_pairs.h \

@@ -183,7 +183,7 @@ static void pass_on(const struct work *work, uint64_t now)
                                              .launch = work->entry.ticks,
                                              .node = is_kernel ? gpm_journal_ref(node) : host_node,
                                              .is_estimate = true});
-    gpm_launch_tell_listener(work->entry.cookie, ticks, false);
+    gpm_launch_tell_listener(work->entry.cookie, gpm_journal_ref(node), ticks, false);
 }
 
 /* In batches of up to a millisecond, which is the narrowest bin. */

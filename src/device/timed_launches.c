@@ -17,13 +17,23 @@ void gpm_time_next_launch(gpm_launch_listener *done, uint64_t cookie, bool must_
     if (GPM_LOAD(listener) != done)
         GPM_STORE(listener, done);
     gpm_thread_calls(thread)->next_cookie = cookie;
-    gpm_thread_calls(thread)->must_measure_next = cookie && must_be_measured;
+    gpm_thread_calls(thread)->must_measure_next = must_be_measured;
 }
 
-void gpm_launch_tell_listener(uint64_t cookie, struct gpm_interval ticks, bool is_measured)
+bool gpm_cancel_next_launch(void)
+{
+    struct gpm_thread *thread = gpm_thread();
+    if (!thread || !gpm_thread_calls(thread)->next_cookie)
+        return false;
+    gpm_thread_calls(thread)->next_cookie = 0;
+    return true;
+}
+
+void gpm_launch_tell_listener(uint64_t cookie, gpm_ref node, struct gpm_interval ticks,
+                              bool is_measured)
 {
     if (cookie)
-        GPM_LOAD(listener)(cookie, ticks, is_measured);
+        GPM_LOAD(listener)(cookie, node, ticks, is_measured);
 }
 
 /* The launching thread has counted the launch in its own node, as untimed. */
@@ -71,7 +81,7 @@ static void add(const struct gpm_timed_launch *launch, double tick_ns, double la
     double ns = is_sound ? reading.ns - offset.ns : (double)class->recent_ns;
     uint64_t end = launch->begun + (uint64_t)((reading.queued_ns + reading.ns) / tick_ns);
     end = GPM_MIN(end, gpm_clock_ticks());
-    gpm_launch_tell_listener(launch->cookie,
+    gpm_launch_tell_listener(launch->cookie, class->sample.node,
                              (struct gpm_interval){end - (uint64_t)(GPM_MAX(ns, 0) / tick_ns), end},
                              is_sound);
     if (!is_sound)

@@ -368,3 +368,9 @@ bool gpm_tracing_is_own_call(void)
     bool (*is_backends_call)(void) = GPM_LOAD(backend.is_own_call);
     return (is_backends_call && is_backends_call()) || gpm_kernel_probe_is_own_call();
 }
+
+bool gpm_tracing_is_capturing(void)
+{
+    bool (*is_capturing)(void) = GPM_LOAD(backend.is_capturing);
+    return is_capturing && !gpm_tracing_hand_over_reason() && is_capturing();
+}

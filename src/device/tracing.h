@@ -24,5 +24,7 @@ void gpm_tracing_hand_over(const char *client);
 const char *gpm_tracing_hand_over_reason(void);
 /* Whether a call that this thread makes to CUPTI is the backend's or a probe's. */
 bool gpm_tracing_is_own_call(void);
+/* Whether a graph is known to be in capture, on any thread. */
+bool gpm_tracing_is_capturing(void);
 
 #endif

@@ -118,6 +118,10 @@
     C(write_calls, NUMBER, ANY, "", "system calls that wrote") \
     C(sampled_from_ns, NUMBER, ANY, "ns", "when GPU records first went off; -1 if they never did") \
     C(gpu_untimed_ns, NUMBER, SUM, "ns", "estimated busy time of the GPU beyond gpu_ns", \
+      .needs = GPM_PROVIDES_GPU_TIME) \
+    C(gpu_communication_ns, NUMBER, SUM, "ns", "the part of both in kernels such as NCCL's", \
+      .needs = GPM_PROVIDES_GPU_TIME) \
+    C(gpu_exposed_ns, NUMBER, SUM, "ns", "the part of that which no other GPU work overlapped", \
       .needs = GPM_PROVIDES_GPU_TIME)
 
 #define GPM_COLUMNS_timings(C) GPM_RANK_COLUMN(C) \

@@ -31,11 +31,16 @@ extern GPM_HIDDEN uint64_t gpm_instance_threshold;
 /* The slow path of gpm_instance_offer. */
 void gpm_instance_keep(const struct gpm_instance *instance);
 
+GPM_HOT uint64_t gpm_instance_key(const struct gpm_instance_group *group, uint64_t number)
+{
+    const uint64_t mixed = (group->id + number) * 0x9e3779b97f4a7c15U;
+    return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U;
+}
+
 /* To be called for each of the group's collectives that was timed, in order, now or later. */
 GPM_HOT void gpm_instance_offer(struct gpm_instance_group *group, struct gpm_collective_call call)
 {
-    uint64_t key = (group->id + call.number) * 0x9e3779b97f4a7c15U;
-    key = (key ^ key >> 32) * 0xd6e8feb86659fd93U;
+    const uint64_t key = gpm_instance_key(group, call.number);
     const uint64_t period = call.end - group->last_end;
     if (GPM_UNLIKELY(gpm_instance_is_kept(
             key, period, __atomic_load_n(&gpm_instance_threshold, __ATOMIC_RELAXED))))

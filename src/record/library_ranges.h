@@ -11,6 +11,7 @@ enum { GPM_MAX_RANGE_FIELDS = 8 };
 struct gpm_library_range {
     const char *name;      /* without the domain */
     struct gpm_node *node; /* NULL if it got none of the thread's own */
+    int meaning;           /* for the follower, from `classify` to `begin` */
     size_t field_count;
     struct gpm_range_field {
         const char *name;
@@ -20,10 +21,10 @@ struct gpm_library_range {
 
 struct gpm_range_follower {
     const char *domain;
-    /* The role and operation of a range's node, as a GPM_TAG with the kind 0. */
-    uint32_t (*classify)(const char *name);
+    /* By its name alone: the role and operation of its node, as a GPM_TAG with the kind 0. */
+    uint32_t (*classify)(struct gpm_library_range *range);
     void (*begin)(struct gpm_thread *thread, const struct gpm_library_range *range);
-    /* The fields are those that came with the pop. */
+    /* The fields are those that came with the pop. Without any, the name may be empty. */
     void (*end)(struct gpm_thread *thread, const struct gpm_library_range *range);
 };
 

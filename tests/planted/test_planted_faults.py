@@ -22,7 +22,9 @@ def test_recordings_are_of_known_faults_and_name_no_folder():
     paths = list(recordings.FOLDER.iterdir())
     assert {path.name.partition(".")[0] for path in paths} == {fault.name for fault in FAULTS}
     for path in paths:
-        assert not re.search(rb"/(usr|home|tmp|tests|build)/", lzma.decompress(path.read_bytes())), path
+        assert not re.search(
+            rb"/(usr|home|tmp|tests|build)/", lzma.decompress(path.read_bytes())
+        ), path
 
 
 def test_the_writers_sums_of_samples_are_those_of_the_ranks(tmp_path):

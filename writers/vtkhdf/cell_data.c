@@ -25,7 +25,7 @@ struct field {
 };
 
 /* The fixed fields, which come before those of the top entries. */
-enum { RANK, HOST, WALL, MPI, OUTSIDE_MPI, GPU, RSS, UVM, FIXED_FIELDS };
+enum { RANK, HOST, WALL, MPI, OUTSIDE_MPI, GPU, RSS, NCCL, EXPOSED_NCCL, UVM, FIXED_FIELDS };
 
 struct cell_data {
     const struct gpm_name_tables *names;
@@ -126,7 +126,10 @@ static void visit_rank(void *context, size_t rank, const int64_t *row)
                              [MPI] = mpi,
                              [OUTSIDE_MPI] = wall - mpi,
                              [GPU] = value_or_nan(row[3]) * SECONDS_PER_NS,
-                             [RSS] = value_or_nan(row[4])};
+                             [RSS] = value_or_nan(row[4]),
+                             [NCCL] = row[5] > 0 ? (double)row[5] * SECONDS_PER_NS : NAN,
+                             [EXPOSED_NCCL] =
+                                 row[5] > 0 ? value_or_nan(row[6]) * SECONDS_PER_NS : NAN};
     for (size_t i = 0; i < GPM_COUNT(values); i++)
         add_value(cells, gpm_array_at(&cells->fields, i), rank, values[i]);
 }
@@ -186,6 +189,8 @@ static void write_fields(struct cell_data *cells, struct gpm_totals *totals)
                                         [OUTSIDE_MPI] = "outside_mpi_s",
                                         [GPU] = "gpu_s",
                                         [RSS] = "rss_peak_bytes",
+                                        [NCCL] = "nccl_s",
+                                        [EXPOSED_NCCL] = "exposed_nccl_s",
                                         [UVM] = "uvm_bytes"};
     for (size_t i = 0; i < GPM_COUNT(names); i++)
         add_field(cells, names[i]);
@@ -195,7 +200,8 @@ static void write_fields(struct cell_data *cells, struct gpm_totals *totals)
     add_top_fields(cells, totals, GPM_REGION_TIME, "region_s");
     add_top_fields(cells, totals, GPM_MEMORY_PEAK, "peak_bytes");
     gpm_hdf5_read_table(cells->file, GPM_TABLE_ranks,
-                        GPM_COLUMN_NAMES("host", "wall_ns", "mpi_ns", "gpu_ns", "rss_peak_bytes"),
+                        GPM_COLUMN_NAMES("host", "wall_ns", "mpi_ns", "gpu_ns", "rss_peak_bytes",
+                                         "gpu_communication_ns", "gpu_exposed_ns"),
                         visit_rank, cells);
     write_uvm_bytes(cells);
     gpm_hdf5_read_table(cells->file, GPM_TABLE_timings,

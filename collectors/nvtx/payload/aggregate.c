@@ -34,23 +34,17 @@ static struct gpm_nvtx_field *find_field(struct gpm_map *fields, gpm_ref node, c
     return field;
 }
 
-static bool add_number(struct gpm_nvtx_field *field, gpm_ref node, double number)
+static struct gpm_payload_numbers_row *add_number(struct gpm_nvtx_field *field, gpm_ref node,
+                                                  double number)
 {
     int64_t bits = gpm_real_bits(number);
     if (!field->numbers)
         field->numbers = gpm_row_new(GPM_TABLE_payload_numbers,
                                      &GPM_ROW(payload_numbers, .node = node, .field = field->name,
                                               .min = bits, .max = bits));
-    struct gpm_payload_numbers_row *row = field->numbers;
-    if (!row)
-        return false;
-    row->count++;
-    row->sum = gpm_real_bits(gpm_real_value(row->sum) + number);
-    if (number < gpm_real_value(row->min))
-        row->min = bits;
-    if (number > gpm_real_value(row->max))
-        row->max = bits;
-    return true;
+    if (field->numbers)
+        gpm_nvtx_add_number(field->numbers, number);
+    return field->numbers;
 }
 
 static struct gpm_payload_texts_row *new_value(const struct gpm_nvtx_field *field, gpm_ref node,
@@ -81,8 +75,8 @@ find_value(struct gpm_map *values, struct gpm_nvtx_field *field, gpm_ref node, c
     return field->overflow;
 }
 
-static bool add_text(struct gpm_map *values, struct gpm_nvtx_field *field, gpm_ref node,
-                     const char *text)
+static struct gpm_payload_texts_row *add_text(struct gpm_map *values, struct gpm_nvtx_field *field,
+                                              gpm_ref node, const char *text)
 {
     struct gpm_payload_texts_row *row = find_value(values, field, node, text);
     if (row)
@@ -104,19 +98,22 @@ static const char *format_number(double number, char *text, size_t size)
     return text;
 }
 
-void gpm_nvtx_add_field(struct gpm_thread *thread, const struct gpm_node *node,
-                        const struct gpm_payload_field *field)
+struct gpm_nvtx_field_row gpm_nvtx_add_field(struct gpm_thread *thread, const struct gpm_node *node,
+                                             const struct gpm_payload_field *field)
 {
     gpm_ref ref = gpm_journal_ref(node);
     struct gpm_nvtx_field *known = find_field(&gpm_nvtx_state(thread)->fields, ref, field->name);
-    bool is_added =
-        known && (field->text ? add_text(&gpm_nvtx_state(thread)->values, known, ref, field->text)
-                              : add_number(known, ref, field->number));
-    if (!is_added)
+    struct gpm_nvtx_field_row row = {0};
+    if (known && field->text)
+        row.text = add_text(&gpm_nvtx_state(thread)->values, known, ref, field->text);
+    else if (known)
+        row.number = add_number(known, ref, field->number);
+    if (!row.text && !row.number)
         gpm_status_drop(&gpm_nvtx_status, 1, "too many payload fields");
     char number[32];
     if (gpm_timeline_is_on())
         gpm_timeline_field(thread, node, field->name,
                            field->text ? field->text
                                        : format_number(field->number, number, sizeof number));
+    return row;
 }

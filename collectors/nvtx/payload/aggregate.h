@@ -9,7 +9,17 @@
 /* Past this many values of one field of one node, a thread counts the rest in one row. */
 enum { GPM_NVTX_MAX_TEXT_VALUES = 256 };
 
-void gpm_nvtx_add_field(struct gpm_thread *thread, const struct gpm_node *node,
-                        const struct gpm_payload_field *field);
+struct gpm_nvtx_field_row gpm_nvtx_add_field(struct gpm_thread *thread, const struct gpm_node *node,
+                                             const struct gpm_payload_field *field);
+
+static inline void gpm_nvtx_add_number(struct gpm_payload_numbers_row *row, double number)
+{
+    row->count++;
+    row->sum = gpm_real_bits(gpm_real_value(row->sum) + number);
+    if (number < gpm_real_value(row->min))
+        row->min = gpm_real_bits(number);
+    if (number > gpm_real_value(row->max))
+        row->max = gpm_real_bits(number);
+}
 
 #endif

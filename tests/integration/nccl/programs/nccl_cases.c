@@ -117,6 +117,21 @@ static void late_rank(void)
     }
 }
 
+/* Rank 1's collectives take 100 us, and rank 0's wait 300 us more. */
+static void past_the_budget(void)
+{
+    ncclComm_t world = join(WORLD_ID);
+    standin_launch_until_sampled("short", 1000);
+    for (int step = 0; step < 300; step++) {
+        standin_nccl_run_alone(rank ? 100000 : 400000);
+        ncclAllReduce(1000, ncclFloat32, world);
+        standin_nccl_run_alone(20000);
+        REGION("parameters")
+        ncclBroadcast(1000, ncclFloat32, 0, world);
+        standin_synchronize();
+    }
+}
+
 static __attribute__((noinline)) void load_batch(void)
 {
     for (;;)
@@ -154,7 +169,7 @@ static void hangs(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(tour), CASE(unusual), CASE(late_rank), CASE(hangs), {0}};
+        CASE(tour), CASE(unusual), CASE(late_rank), CASE(past_the_budget), CASE(hangs), {0}};
     (void)argc;
     rank = (int)strtol(getenv("RANK"), NULL, 10);
     ranks = (int)strtol(getenv("WORLD_SIZE"), NULL, 10);

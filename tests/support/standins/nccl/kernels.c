@@ -21,7 +21,8 @@ struct standin_nccl_meeting {
 
 static struct standin_nccl_kernel queue[MAX_KERNELS];
 static size_t queued;
-static bool is_running, is_skipping, is_capturing;
+static bool is_running, is_alone, is_capturing;
+static uint64_t alone_ns;
 
 void standin_nccl_join(struct standin_nccl_group *group, uint64_t id)
 {
@@ -35,9 +36,10 @@ void standin_nccl_join(struct standin_nccl_group *group, uint64_t id)
     close(file);
 }
 
-void standin_nccl_skip_kernels(void)
+void standin_nccl_run_alone(uint64_t kernel_ns)
 {
-    is_skipping = true;
+    is_alone = true;
+    alone_ns = kernel_ns;
 }
 
 void standin_nccl_capture(bool is_on)
@@ -55,7 +57,9 @@ bool standin_nccl_is_capturing(void)
 
 void standin_nccl_launch(struct standin_nccl_kernel kernel)
 {
-    if (is_skipping)
+    if (is_alone && alone_ns)
+        standin_kernel(kernel.name, alone_ns);
+    if (is_alone)
         return;
     kernel.correlation = standin_call((struct standin_call){
         .id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,

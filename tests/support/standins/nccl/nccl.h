@@ -38,7 +38,8 @@ void ncclRecv(size_t count, ncclDataType_t type, int peer, ncclComm_t comm);
 void standin_nccl_capture(bool is_on);
 /* Blocks in cuCtxSynchronize until all of NCCL's kernels have ended. */
 void standin_nccl_synchronize(void);
-/* For a benchmark: a launch does nothing but tell the plug-in. */
-void standin_nccl_skip_kernels(void);
+/* From now on, a kernel is standin_kernel's: it takes this long, and waits for no other rank. With
+ * 0, a launch only tells the plug-in. */
+void standin_nccl_run_alone(uint64_t kernel_ns);
 
 #endif

@@ -1,0 +1,36 @@
+"""Prints what gprof_mpi adds to an NCCL operation, on the stand-in for NCCL.
+
+Run it as a test file, so that it finds the build: pytest -s tests/bench/nccl.py
+It asserts only that the operations were seen. Speed is for the reader to judge.
+"""
+
+import re
+from pathlib import Path
+
+from nccl_jobs import standin_nccl
+
+EVENTS, BATCH, ROUNDS = 200_000, 10_000, 5
+NO_PLUGIN, NO_RANGES = {"NCCL_PROFILER_PLUGIN": "none"}, {"NCCL_NVTX_DISABLE": 1}
+VARIANTS = {
+    "the profiler interface and NVTX ranges (default)": {},
+    "the profiler interface alone": NO_RANGES,
+    "NVTX ranges alone": NO_PLUGIN,
+}
+
+
+def test_cost_of_an_operation(build, run):
+    """The kernel is launched in both runs, so the GPU collector's cost for it cancels out."""
+    program = build.compile(Path(__file__).with_name("nccl_calls.c"), "-O2", *standin_nccl(build))
+
+    def fastest_ns(env):
+        result = run(program, "launch", EVENTS, env={"GPROF_MPI_BUDGET": 0, **env})
+        is_off = env == NO_PLUGIN | NO_RANGES
+        assert result.profile.nccl.total("count") == (0 if is_off else EVENTS + 1000)
+        return int(re.search(r"^measured \d+ (\d+)", result.stdout, re.M)[1]) / BATCH
+
+    variants = {"off": NO_PLUGIN | NO_RANGES, **VARIANTS}
+    rounds = [{name: fastest_ns(env) for name, env in variants.items()} for _ in range(ROUNDS)]
+    least = {name: min(each[name] for each in rounds) for name in variants}
+    print("\nns added to an all-reduce, in the fastest batch")
+    for name in VARIANTS:
+        print(f"{least[name] - least['off']:6.0f}  {name}")
