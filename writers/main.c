@@ -1,5 +1,6 @@
 /* The writer process: reads the merge's stream from stdin into the file argv[1], and renames that
  * to argv[2]. HDF5 lives here so that it never meets the application's own. */
+#include "src/base/clock.h"
 #include "src/base/log.h"
 #include "writers/fatal.h"
 #include "writers/hdf5/atomic_rename.h"
@@ -50,6 +51,11 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
     gpm_hdf5_finish_tables(file);
     gpm_hdf5_write_strings(file, &names->strings);
     gpm_vtkhdf_write(&profile->totals, file->id);
+    if (names->run.merge_start_ns) {
+        profile->totals.merge_ns = (int64_t)gpm_clock_ns() - names->run.merge_start_ns;
+        gpm_hdf5_add_to_column(file, GPM_TABLE_ranks, "overhead_estimate_ns",
+                               profile->totals.merge_ns);
+    }
     gpm_hdf5_close(file);
     gpm_checksum_trailer_append(path);
 }
@@ -85,6 +91,7 @@ int main(int argc, char **argv)
 {
     static struct gpm_stream_consumers profile;
     static char stdin_buffer[1 << 18];
+    H5dont_atexit(); /* the job waits for the exit, and the file is closed by then */
     if (argc == 2 && strcmp(argv[1], GPM_WRITER_PREFLIGHT) == 0)
         return answer_preflight();
     if (argc != 3) {

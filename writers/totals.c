@@ -55,8 +55,10 @@ static void add_timing(struct gpm_totals *totals, const struct gpm_timings_row *
 static void add_estimate(struct gpm_totals *totals, const struct gpm_estimates_row *row)
 {
     int64_t label = label_of(totals, row->node);
-    if (row->untimed_ns > 0)
-        STATS(totals, GPM_GPU_TIME, label)->untimed_sum += row->untimed_ns;
+    enum gpm_metric metric = gpm_totals_time_metric(gpm_names_node(totals->names, row->node)->kind);
+    if (row->untimed_ns > 0 && metric != GPM_METRIC_COUNT)
+        STATS(totals, metric, label)->untimed_sum += row->untimed_ns;
+    totals->is_mpi_estimated |= metric == GPM_MPI_TIME;
 }
 
 static void note_origin(struct gpm_totals *totals, int64_t label, int64_t origin)
@@ -143,6 +145,7 @@ static void add_rank(struct gpm_totals *totals, const struct gpm_ranks_row *row)
     add_if_known(&totals->mpi_ns, row->rank, row->mpi_ns);
     add_if_known(&totals->mpi_other_ns, row->rank, row->mpi_other_ns);
     add_if_known(&totals->gpu_ns, row->rank, row->gpu_ns);
+    add_if_known(&totals->overhead_ns, row->rank, row->overhead_estimate_ns);
     add_if_known(&totals->rss_peak_bytes, row->rank, row->rss_peak_bytes);
 }
 

@@ -30,6 +30,9 @@ struct gpm_totals {
     const struct gpm_name_tables *names;
     struct gpm_stats_table metrics[GPM_METRIC_COUNT];
     struct gpm_rank_stats wall_ns, mpi_ns, mpi_other_ns, gpu_ns, rss_peak_bytes; /* of /ranks */
+    struct gpm_rank_stats overhead_ns; /* of /ranks too, up to the merge */
+    int64_t merge_ns;                  /* what the merge and the writer have added to that */
+    bool is_mpi_estimated;             /* some polls were timed by sample */
     struct gpm_rank_stats untimed_gpu; /* counts the GPU operations with no time */
     /* Of the ranks whose collector of GPU time had to stop: when it did. */
     struct gpm_rank_stats gpu_stopped_ns;

@@ -4,9 +4,9 @@
 #include "src/base/interval_tree.h"
 #include "src/record/call_tree.h"
 #include "src/record/copies.h"
+#include "src/record/event_cost.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 static const char *name_of(struct gpm_kokkos_space *space)
 {
@@ -25,6 +25,7 @@ GPM_EXPORT void kokkosp_allocate_data(struct gpm_kokkos_space space, const char 
     struct gpm_thread *thread = gpm_thread();
     if (!thread)
         return;
+    GPM_SAMPLE_HOOK_COST(thread);
     label = gpm_or_empty(label);
     bool is_raw = strcmp(label, "[unlabeled]") == 0;
     gpm_memory_allocate(&(struct gpm_allocation){
@@ -46,19 +47,60 @@ GPM_EXPORT void kokkosp_deallocate_data(struct gpm_kokkos_space space, const cha
                        bytes);
         GPM_FORWARD(deallocate_data, space, label, address, bytes);
     }
-    if (gpm_thread())
+    struct gpm_thread *thread = gpm_thread();
+    GPM_SAMPLE_HOOK_COST(thread);
+    if (thread)
         gpm_memory_free(GPM_LAYER_KOKKOS, (uintptr_t)address);
 }
 
-/* Kokkos's label is used only where the address is unknown: an unmanaged View has none. */
-static struct gpm_allocation_id copy_endpoint(const char *space, const char *label,
-                                              const void *address)
+struct endpoint {
+    const char *space, *label;
+    const void *address;
+};
+
+/* Kokkos's label is used only where the address is unknown: an unmanaged View has none. Then
+ * *own_label is that label, and else 0. */
+static struct gpm_allocation_id identify(struct endpoint end, gpm_ref *own_label)
 {
-    struct gpm_allocation_id allocation = gpm_memory_identify((uintptr_t)address);
+    struct gpm_allocation_id allocation = gpm_memory_identify((uintptr_t)end.address);
+    *own_label = 0;
     if (!allocation.label || !*gpm_text_at(allocation.label))
-        allocation.label = gpm_label(label);
-    allocation.space = gpm_label(space);
+        *own_label = allocation.label = gpm_label(end.label);
+    allocation.space = gpm_label(end.space);
     return allocation;
+}
+
+static bool is_same_end(struct gpm_cached_end cached, struct endpoint end)
+{
+    return cached.address == end.address &&
+           (!cached.own_label || strcmp(gpm_text_at(cached.own_label), end.label) == 0);
+}
+
+/* Programs repeat their copies, and finding a row takes seven locks and as many lookups. */
+static struct gpm_copies_row *row_for(struct gpm_thread *thread, const struct gpm_node *node,
+                                      struct endpoint from, struct endpoint to)
+{
+    const gpm_ref ref = gpm_journal_ref(node);
+    const uint64_t hash =
+        ((uintptr_t)from.address + 3 * (uintptr_t)to.address + ref) * 0x9e3779b97f4a7c15U;
+    struct gpm_cached_copy *cached =
+        gpm_kokkos_state(thread)->copies[(hash >> 32) % GPM_COPY_CACHE_SETS];
+    const uint64_t changes = gpm_memory_changes();
+    for (const struct gpm_cached_copy *way = cached; way < cached + 2; way++)
+        if (way->node == ref && way->memory_changes == changes && is_same_end(way->from, from) &&
+            is_same_end(way->to, to))
+            return way->row;
+    cached[1] = cached[0];
+    *cached = (struct gpm_cached_copy){
+        .from.address = from.address, .to.address = to.address, .memory_changes = changes};
+    const struct gpm_allocation_id source = identify(from, &cached->from.own_label);
+    const struct gpm_allocation_id target = identify(to, &cached->to.own_label);
+    struct gpm_copies_row *row = cached->row = gpm_copies_row(ref, source, target);
+    /* A copy that went to the overflow row, or came under the overflow label, counts as a loss each
+     * time. */
+    if (row && row->node == ref && strcmp(gpm_text_at(node->name), GPM_OVERFLOW_LABEL) != 0)
+        cached->node = ref;
+    return row;
 }
 
 /* Kokkos reports a fill as a copy from a value on the host with one of these labels. A View may
@@ -70,27 +112,6 @@ static bool is_fill(const char *space, const char *label, const void *from)
         return false;
     gpm_ref allocated_as = gpm_memory_identify((uintptr_t)from).label;
     return !allocated_as || strcmp(gpm_text_at(allocated_as), label) != 0;
-}
-
-#define FOR_EACH_RANK(name)                                                                        \
-    {                                                                                              \
-        name "-1D", name "-2D", name "-3D", name "-4D", name "-5D", name "-6D", name "-7D",        \
-            name "-8D"                                                                             \
-    }
-
-/* The launches so far, under the innermost open node, of the kernels with which Kokkos copies or
- * fills element by element. Looking them up here saves a test in every kernel's hook. */
-static int64_t elementwise_kernels(const struct gpm_thread *thread, bool fills)
-{
-    static const char *const labels[2][8] = {FOR_EACH_RANK("Kokkos::ViewCopy"),
-                                             FOR_EACH_RANK("Kokkos::ViewFill")};
-    int64_t launches = 0;
-    for (size_t i = 0; i < GPM_COUNT(labels[fills]); i++) {
-        const struct gpm_node *node = gpm_existing_child(thread, GPM_KOKKOS_FOR, labels[fills][i]);
-        if (node)
-            launches += node->timed + node->untimed;
-    }
-    return launches;
 }
 
 struct extent {
@@ -124,7 +145,7 @@ static void count_bytes(struct gpm_thread *thread, struct gpm_node *node)
 {
     const struct gpm_deep_copy *copy = gpm_deep_copy_of(thread);
     uint64_t bytes = copy->span_bytes;
-    bool is_upper_bound = elementwise_kernels(thread, !copy->from) != copy->kernels_before;
+    bool is_upper_bound = copy->is_elementwise;
     if (is_upper_bound)
         bytes = clamp_to_allocation(copy->to,
                                     copy->from ? clamp_to_allocation(copy->from, bytes) : bytes);
@@ -147,27 +168,26 @@ GPM_EXPORT void kokkosp_begin_deep_copy(struct gpm_kokkos_space to_space, const 
     struct gpm_thread *thread = gpm_thread();
     if (!thread)
         return;
-    char name[160];
+    GPM_SAMPLE_HOOK_COST(thread);
+    char name[sizeof "deep_copy  to " + 2 * sizeof to_space.name];
     bool fills = is_fill(name_of(&from_space), from_label, from);
     if (fills)
-        snprintf(name, sizeof name, "deep_copy fill %s", name_of(&to_space));
+        stpcpy(stpcpy(name, "deep_copy fill "), name_of(&to_space));
     else
-        snprintf(name, sizeof name, "deep_copy %s to %s", name_of(&from_space), name_of(&to_space));
+        stpcpy(stpcpy(stpcpy(stpcpy(name, "deep_copy "), name_of(&from_space)), " to "),
+               name_of(&to_space));
     struct gpm_node *node = gpm_enter(thread, gpm_child(thread, GPM_KOKKOS_COPY, name));
 
     *gpm_deep_copy_of(thread) = (struct gpm_deep_copy){0}; /* an exception may have left one */
     /* A View that is its own mirror is not copied at all. */
     if (!node || node->opened == GPM_OPEN_UNMEASURED || to == from || !to || !from)
         return;
-    *gpm_deep_copy_of(thread) =
-        (struct gpm_deep_copy){.to = (uintptr_t)to,
-                               .from = fills ? 0 : (uintptr_t)from,
-                               .span_bytes = bytes,
-                               .kernels_before = elementwise_kernels(thread, fills)};
+    *gpm_deep_copy_of(thread) = (struct gpm_deep_copy){
+        .to = (uintptr_t)to, .from = fills ? 0 : (uintptr_t)from, .span_bytes = bytes};
     if (!fills)
-        gpm_copy_begin(thread, gpm_copies_row(gpm_journal_ref(node),
-                                              copy_endpoint(from_space.name, from_label, from),
-                                              copy_endpoint(to_space.name, to_label, to)));
+        gpm_copy_begin(thread,
+                       row_for(thread, node, (struct endpoint){from_space.name, from_label, from},
+                               (struct endpoint){to_space.name, to_label, to}));
 }
 
 GPM_EXPORT void kokkosp_end_deep_copy(void)
@@ -177,6 +197,7 @@ GPM_EXPORT void kokkosp_end_deep_copy(void)
      * of ending the copy. */
     struct gpm_node *node = thread ? gpm_innermost(thread, GPM_KOKKOS_COPY) : NULL;
     if (node) {
+        GPM_SAMPLE_HOOK_COST(thread);
         if (gpm_deep_copy_of(thread)->to)
             count_bytes(thread, node);
         *gpm_deep_copy_of(thread) = (struct gpm_deep_copy){0};

@@ -6,6 +6,7 @@
 #include "collectors/kokkos/profiler_focus.h"
 #include "collectors/kokkos/program_callbacks.h"
 #include "src/record/call_tree.h"
+#include "src/record/event_cost.h"
 #include "src/runtime/lifecycle.h"
 #include "src/runtime/redirect.h"
 
@@ -48,6 +49,15 @@ static bool has_been_left(const struct gpm_node *open, const char *label, uintpt
            gpm_marks_are_trusted();
 }
 
+/* Whether this is the kernel with which Kokkos copies or fills element by element. */
+static bool is_elementwise(const struct gpm_deep_copy *copy, const char *label)
+{
+    const char *prefix = copy->from ? KOKKOS_PREFIX "ViewCopy-" : KOKKOS_PREFIX "ViewFill-";
+    const size_t length = strlen(prefix);
+    return strncmp(label, prefix, length) == 0 && label[length] >= '1' && label[length] <= '8' &&
+           strcmp(label + length + 1, "D") == 0;
+}
+
 GPM_COLD struct gpm_node *node_for_slow(struct gpm_thread *thread, uint32_t tag, const char *label,
                                         uint64_t *id, uintptr_t frame)
 {
@@ -58,7 +68,13 @@ GPM_COLD struct gpm_node *node_for_slow(struct gpm_thread *thread, uint32_t tag,
             has_been_left(thread->top, label, frame))
             gpm_abandon_call(thread, thread->top, GPM_CALL_UNWOUND);
     }
-    return gpm_child_slow(thread, tag, label);
+    struct gpm_node *node = gpm_child_slow(thread, tag, label);
+    if (thread->top->tag == GPM_KOKKOS_COPY && tag == GPM_KOKKOS_FOR &&
+        is_elementwise(gpm_deep_copy_of(thread), label)) {
+        gpm_deep_copy_of(thread)->is_elementwise = true;
+        *thread->predicted_child = 0; /* so that it comes here every time */
+    }
+    return node;
 }
 
 /* Finds the node and sets the id. Kokkos keeps the id in the frame that runs the kernel, so it
@@ -88,6 +104,7 @@ GPM_HOT struct gpm_node *node_for(struct gpm_thread *thread, uint32_t tag, const
 GPM_HOT struct gpm_node *begin(uint32_t tag, const char *label, uint64_t *id)
 {
     struct gpm_thread *thread = gpm_thread();
+    GPM_SAMPLE_HOOK_COST(thread);
     return gpm_enter(thread, node_for(thread, tag, label, id));
 }
 
@@ -109,6 +126,7 @@ GPM_HOT void end(uint64_t id)
     uint64_t reference = id - NODE_ID;
     if (GPM_UNLIKELY(reference - 1 >= UINT32_MAX)) /* none, or not ours */
         return;
+    GPM_SAMPLE_HOOK_COST(thread);
     if (GPM_LIKELY(thread))
         gpm_leave(thread, gpm_journal_at((gpm_ref)reference));
     else

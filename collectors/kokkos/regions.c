@@ -2,10 +2,12 @@
 #include "collectors/kokkos/chained_tool.h"
 #include "collectors/kokkos/optional_hooks.h"
 #include "src/record/call_tree.h"
+#include "src/record/event_cost.h"
 
 GPM_HOT void push(const char *label)
 {
     struct gpm_thread *thread = gpm_thread();
+    GPM_SAMPLE_HOOK_COST(thread);
     if (GPM_LIKELY(thread))
         gpm_push(thread, GPM_REGION, gpm_or_empty(label));
 }
@@ -13,6 +15,7 @@ GPM_HOT void push(const char *label)
 GPM_HOT void pop(void)
 {
     struct gpm_thread *thread = gpm_thread();
+    GPM_SAMPLE_HOOK_COST(thread);
     if (GPM_LIKELY(thread))
         gpm_pop(thread, GPM_REGION);
 }

@@ -5,6 +5,7 @@
 #include "collectors/nvtx/thread_state.h"
 #include "src/record/call_tree.h"
 #include "src/record/detached_ranges.h"
+#include "src/record/event_cost.h"
 #include "src/record/timeline.h"
 
 #include <pthread.h>
@@ -160,6 +161,7 @@ void gpm_nvtx_push(const void *domain_handle, const struct gpm_nvtx_event *event
     struct gpm_thread *thread = recording_thread();
     if (!thread)
         return;
+    GPM_SAMPLE_HOOK_COST(thread);
     const struct gpm_nvtx_domain *domain = gpm_nvtx_domain(thread, domain_handle);
     const char *name = name_of(thread, domain, event);
     const struct gpm_node *node =
@@ -174,6 +176,7 @@ void gpm_nvtx_pop(const void *domain_handle, const struct gpm_nvtx_event *event)
     struct gpm_thread *thread = recording_thread();
     if (!thread)
         return;
+    GPM_SAMPLE_HOOK_COST(thread);
     const struct gpm_nvtx_domain *domain = gpm_nvtx_domain(thread, domain_handle);
     uint32_t tag = tag_of(domain);
     if (GPM_UNLIKELY(domain->is_followed))

@@ -17,6 +17,7 @@
 #include "src/config/launcher_env.h"
 #include "src/config/run_token.h"
 #include "src/config/settings.h"
+#include "src/record/event_cost.h"
 #include "src/record/mode.h"
 #include "src/runtime/modules.h"
 #include "src/runtime/process_info.h"
@@ -37,7 +38,10 @@ static bool has_watched_to_the_end;
 
 static void on_timer(int64_t periods, const ucontext_t *context)
 {
+    const uint64_t start = gpm_clock_ticks();
+    gpm_polls_pulse();
     gpm_capture_running(periods * GPM_LOAD(period_ns), context);
+    gpm_event_cost_add_ticks((int64_t)(gpm_clock_ticks() - start));
 }
 
 /* Returns NULL, or why the timers cannot run. */
@@ -112,10 +116,12 @@ static void watch_until_stopped(void)
         gpm_status_drop(&gpm_sampler_status, 1,
                         "close_range is refused, so time off the CPU is not looked into");
     bool has_blocked;
+    int64_t counted_ns = 0;
     pthread_mutex_lock(&watch_lock);
     do {
         has_blocked = gpm_watch_threads(false, has_own_descriptors);
         gpm_cpu_timer_keep_signal();
+        gpm_event_cost_add_own_thread(&counted_ns);
     } while (gpm_worker_sleep(&worker, time_to_next_look(has_blocked)));
     has_watched_to_the_end = gpm_mode_get() & GPM_MODE_ENDED;
     gpm_watch_threads(true, has_own_descriptors);

@@ -47,20 +47,20 @@ int32_t gpm_node_peer_slow(struct gpm_mpi_thread *mpi, int rank, MPI_Comm comm)
     return row ? (int32_t)row->peer + 1 : 0;
 }
 
-struct gpm_message_sizes_row *gpm_sizes_row(const struct gpm_call *call, int64_t size_class,
-                                            int64_t group_size)
+struct gpm_message_sizes_row *gpm_sizes_row(struct gpm_mpi_thread *mpi, struct gpm_node *node,
+                                            int64_t size_class, int64_t group_size)
 {
-    gpm_ref node = gpm_journal_ref(call->node);
+    gpm_ref ref = gpm_journal_ref(node);
     struct gpm_message_sizes_row **row =
-        gpm_map_put(&call->mpi->sizes, (uint64_t)group_size << 32 | node, (uint64_t)size_class);
+        gpm_map_put(&mpi->sizes, (uint64_t)group_size << 32 | ref, (uint64_t)size_class);
     if (row && !*row)
         *row = gpm_row_new(GPM_TABLE_message_sizes,
-                           &GPM_ROW(message_sizes, .node = node, .size_class = size_class,
+                           &GPM_ROW(message_sizes, .node = ref, .size_class = size_class,
                                     .group_size = group_size, .min_ns = INT64_MAX));
     if (!row || !*row) {
         gpm_status_drop(&gpm_mpi_status, 1, "no memory for the histogram of message sizes");
         return NULL;
     }
-    call->node->cached_row = gpm_journal_ref(*row);
+    node->cached_row = gpm_journal_ref(*row);
     return *row;
 }

@@ -8,6 +8,7 @@
 #include "mpi/attach/plugin_interface.h"
 #include "src/base/signal_context.h"
 #include "src/record/call_tree.h"
+#include "src/record/event_cost.h"
 #include "src/runtime/this_thread.h"
 
 struct gpm_call {
@@ -16,6 +17,7 @@ struct gpm_call {
     struct gpm_node *node; /* after gpm_call_end, NULL unless the call was measured */
     int64_t ticks;         /* the call's duration, after gpm_call_end */
     int64_t peer, bytes;   /* for gpm_add_details */
+    uint64_t sample_start; /* from gpm_hook_sample_begin */
 };
 
 /* What a call moves, by the rules in doc/guides/mpi.md. */
@@ -30,22 +32,21 @@ extern GPM_HIDDEN_IN_PLUGIN uint32_t gpm_barrier_tag;
 
 /* For GPROF_MPI_BARRIER: a barrier before a collective, whose time is the node's wait. */
 void gpm_call_add_barrier(const struct gpm_call *call, MPI_Comm comm);
-/* The slow paths of gpm_node_peer and gpm_call_add_to_histogram. */
+/* The slow paths of gpm_node_peer and gpm_call_add_to_histogram. They take no gpm_call, so that the
+ * compiler can keep a wrapper's in registers. */
 int32_t gpm_node_peer_slow(struct gpm_mpi_thread *mpi, int rank, MPI_Comm comm);
-struct gpm_message_sizes_row *gpm_sizes_row(const struct gpm_call *call, int64_t size_class,
-                                            int64_t group_size);
+struct gpm_message_sizes_row *gpm_sizes_row(struct gpm_mpi_thread *mpi, struct gpm_node *node,
+                                            int64_t size_class, int64_t group_size);
 
 /* For a call that returns on another thread than it began on: a fiber's, or a forked child's. */
 struct gpm_thread *gpm_call_end_elsewhere(struct gpm_thread *first, struct gpm_node *node);
 
-/* False if the wrapper is to pass the call on and do nothing else. */
-GPM_HOT bool gpm_call_begin(struct gpm_call *call, uint32_t tag, const char *name,
-                            const void *return_address, uintptr_t frame, bool from_c)
+/* The part of gpm_call_begin that finds the node, once the call has its thread. */
+GPM_HOT bool gpm_call_find_node(struct gpm_call *call, uint32_t tag, const char *name,
+                                const void *return_address, uintptr_t frame, bool from_c)
 {
-    struct gpm_thread *thread = gpm_thread();
-    call->node = NULL;
-    if (GPM_UNLIKELY(!thread))
-        return false;
+    struct gpm_thread *thread = call->thread;
+    call->mpi = gpm_thread_data(thread, &gpm_mpi_slot);
     struct gpm_node *node = gpm_predicted_child_at(thread, tag, return_address);
     if (GPM_UNLIKELY(!node)) {
         /* Every call of MPICH's Fortran bindings comes back here as a C call. */
@@ -54,16 +55,30 @@ GPM_HOT bool gpm_call_begin(struct gpm_call *call, uint32_t tag, const char *nam
         node = gpm_mpi_node_for(thread, tag, name, return_address, frame);
         if (node == thread->root)
             return false;
+        if (GPM_UNLIKELY(!call->mpi->is_ready)) /* a state's first call is never predicted */
+            gpm_mpi_thread_init(call->mpi);
     }
-    call->thread = thread;
-    call->mpi = gpm_thread_data(thread, &gpm_mpi_slot);
-    if (GPM_UNLIKELY(!call->mpi->is_ready))
-        gpm_mpi_thread_init(call->mpi);
     call->peer = call->bytes = GPM_UNKNOWN;
-
     if (GPM_LIKELY(node))
         node->frame = frame;
-    call->node = gpm_enter(thread, node);
+    call->node = node;
+    return true;
+}
+
+/* False if the wrapper is to pass the call on and do nothing else. */
+GPM_HOT bool gpm_call_begin(struct gpm_call *call, uint32_t tag, const char *name,
+                            const void *return_address, uintptr_t frame, bool from_c)
+{
+    call->node = NULL;
+    call->thread = gpm_thread();
+    if (GPM_UNLIKELY(!call->thread))
+        return false;
+    call->sample_start = gpm_hook_sample_begin(call->thread);
+    if (!gpm_call_find_node(call, tag, name, return_address, frame, from_c)) {
+        call->thread->hook_samples.countdown++; /* the sample stands for recorded calls alone */
+        return false;
+    }
+    gpm_enter(call->thread, call->node);
     return true;
 }
 
@@ -120,6 +135,7 @@ GPM_HOT void gpm_call_finish(const struct gpm_call *call)
     if (gpm_details_are_wanted())
         gpm_add_details(call->thread, call->node,
                         (struct gpm_details){.peer = call->peer, .bytes = call->bytes});
+    gpm_hook_sample_end_around(call->thread, call->sample_start, call->ticks);
 }
 
 /* Puts the call's time into its size class of /message_sizes. */
@@ -132,7 +148,7 @@ GPM_HOT void gpm_call_add_to_histogram(struct gpm_call *call, int64_t bytes, int
     struct gpm_message_sizes_row *row = gpm_journal_at(call->node->cached_row);
     if (GPM_UNLIKELY(!call->node->cached_row || row->size_class != size_class ||
                      row->group_size != group_size)) {
-        row = gpm_sizes_row(call, size_class, group_size);
+        row = gpm_sizes_row(call->mpi, call->node, size_class, group_size);
         if (!row)
             return;
     }

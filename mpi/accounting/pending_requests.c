@@ -292,8 +292,8 @@ static void match_completed(const struct gpm_completion *completion, const struc
         gpm_match_complete_receive(call, request->serial, completion->statuses, index);
 }
 
-void gpm_completion_retire(struct gpm_completion *completion, struct gpm_call *call, int done,
-                           const int *indices)
+int64_t gpm_completion_retire(struct gpm_completion *completion, const struct gpm_call *call,
+                              int done, const int *indices)
 {
     int64_t all_bytes = 0;
     int first = first_index(completion->requests.binding);
@@ -316,8 +316,7 @@ void gpm_completion_retire(struct gpm_completion *completion, struct gpm_call *c
         all_bytes += GPM_MAX(arrived, completed.known_bytes);
     }
     unlock();
-    if (call->node && call->node->tag & GPM_TAG_BLOCKS)
-        gpm_call_add_to_histogram(call, all_bytes, 0);
+    return all_bytes;
 }
 
 /* After an error MPI may still have freed requests, and their handles will be used again. */

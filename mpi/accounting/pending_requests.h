@@ -56,8 +56,9 @@ void gpm_request_cancel(struct gpm_handle_array request);
 void gpm_request_free(struct gpm_handle_array request);
 
 void *gpm_completion_begin_slow(struct gpm_completion *completion, int count);
-void gpm_completion_retire(struct gpm_completion *completion, struct gpm_call *call, int done,
-                           const int *indices);
+/* Returns the bytes of the requests. */
+int64_t gpm_completion_retire(struct gpm_completion *completion, const struct gpm_call *call,
+                              int done, const int *indices);
 void gpm_completion_end_slow(struct gpm_completion *completion, int result);
 
 /* Called before MPI. Returns the statuses to pass, which are ours if the application has none.
@@ -103,8 +104,13 @@ GPM_HOT int gpm_completion_waitall(struct gpm_completion *completion, void *next
 GPM_HOT void gpm_completion_count(struct gpm_completion *completion, struct gpm_call *call,
                                   int done, const int *indices)
 {
-    if (done > 0 || (call->node && call->node->tag & GPM_TAG_BLOCKS))
-        gpm_completion_retire(completion, call, done, indices);
+    int64_t bytes = 0;
+    if (done > 0) {
+        const struct gpm_call copy = *call; /* so that `call` can stay in registers */
+        bytes = gpm_completion_retire(completion, &copy, done, indices);
+    }
+    if (call->node && call->node->tag & GPM_TAG_BLOCKS)
+        gpm_call_add_to_histogram(call, bytes, 0);
 }
 
 GPM_HOT void gpm_completion_end(struct gpm_completion *completion, int result)

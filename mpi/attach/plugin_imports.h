@@ -17,6 +17,8 @@
     X(gpm_roll_call_set_paths) X(gpm_row_new) X(gpm_set_rank) X(gpm_setting_fingerprint) \
     X(gpm_setting_table) X(gpm_settings) X(gpm_start) X(gpm_status_drop) X(gpm_status_set) \
     X(gpm_thread_attach) X(gpm_thread_make_main) X(gpm_timeline_span) X(gpm_warn) \
+    X(gpm_clock_read_ticks) X(gpm_hook_sample_add) X(gpm_poll_add_timed) \
+    X(gpm_poll_add_untimed) X(gpm_poll_pulses) \
     X(gpm_array_clear) X(gpm_modules) X(gpm_path_join) X(gpm_process) X(gpm_rebind) \
     X(gpm_spawn_arguments) X(gpm_spawn_arguments_free) X(gpm_spawn_is_rewrite_needed) \
     X(gpm_array_add) X(gpm_timeline_add) \

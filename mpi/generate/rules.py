@@ -34,6 +34,8 @@ class Rule(NamedTuple):
     """The source, destination and communicator of a blocking call, for recovery."""
     barrier: str = ""
     """The communicator, if GPROF_MPI_BARRIER applies."""
+    is_empty: str = ""
+    """For a poll, the condition that it found nothing. Such calls may be timed by sample."""
     starts_mpi: bool = False
     """Whether the call starts MPI."""
     ends_job: bool = False
@@ -174,6 +176,23 @@ def complete(flags: str, requests: str, statuses: int, done: str, indices: str =
     )
 
 
+def poll_rules() -> dict[str, Rule]:
+    return {
+        "Test": complete("0", "1, $0", 2, "*$1 != 0")._replace(is_empty="!*$1"),
+        "Testall": complete("0", "$0, $1", 3, "*$2 ? $0 : 0")._replace(is_empty="!*$2"),
+        "Testany": complete("0", "$0, $1", 4, "*$3 != 0", "$2")._replace(is_empty="!*$3"),
+        "Testsome": complete("0", "$0, $1", 4, "*$2", "$3")._replace(is_empty="*$2 <= 0"),
+        "Iprobe": Rule(is_empty="!*$3"),
+        "Improbe": Rule(is_empty="!*$3"),
+        "Parrived": Rule(is_empty="!*$2"),
+        "Request_get_status": Rule(is_empty="!*$1"),
+        "Request_get_status_all": Rule(is_empty="!*$2"),
+        "Request_get_status_any": Rule(is_empty="!*$3"),
+        "Request_get_status_some": Rule(is_empty="*$2 <= 0"),
+        "Win_test": Rule(is_empty="!*$1"),
+    }
+
+
 def request_rules() -> dict[str, Rule]:
     return {
         "Wait": complete(BLOCKS, "1, $0", 1, "1"),
@@ -182,10 +201,6 @@ def request_rules() -> dict[str, Rule]:
         ),
         "Waitany": complete(BLOCKS, "$0, $1", 3, "1", "$2"),
         "Waitsome": complete(BLOCKS, "$0, $1", 4, "*$2", "$3"),
-        "Test": complete("0", "1, $0", 2, "*$1 != 0"),
-        "Testall": complete("0", "$0, $1", 3, "*$2 ? $0 : 0"),
-        "Testany": complete("0", "$0, $1", 4, "*$3 != 0", "$2"),
-        "Testsome": complete("0", "$0, $1", 4, "*$2", "$3"),
         "Start": Rule(on_success="gpm_requests_start(&call, 1, $0);"),
         "Startall": Rule(on_success="gpm_requests_start(&call, $0, $1);"),
         "Cancel": Rule(on_success="gpm_request_cancel($0);"),
@@ -309,6 +324,7 @@ RULES = with_matching(
         for rules in (
             collective_rules(),
             point_to_point_rules(),
+            poll_rules(),
             request_rules(),
             one_sided_rules(),
             file_rules(),

@@ -33,6 +33,9 @@ HANDLES = {
 }
 # Fortran has no argc and argv.
 C_ONLY_ARGUMENTS = {"MPI_Init": 2, "MPI_Init_thread": 2, "MPI_Info_create_env": 2}
+# Around a call of a Fortran binding, which may come back as a C call.
+ENTER_GUARD = "unsigned guard = gpm_guard_enter(call.thread, GPM_PROVIDES_MPI_CALLS);"
+LEAVE_GUARD = "gpm_guard_leave(call.thread, guard);"
 
 
 class EntryPoint(NamedTuple):
@@ -82,6 +85,30 @@ def new_comm(function: Function) -> str:
     return ""
 
 
+def on_copy(statements: str) -> str:
+    """The same on a copy of the call, so that the call itself can stay in registers."""
+    if "&call" not in statements:
+        return statements
+    return "struct gpm_call copy = call; " + statements.replace("&call", "&copy")
+
+
+def untimed_poll(rule: Rule, in_c: bool, invoke: str, result: str) -> list[str]:
+    """The lines that enter a poll's node, and do all the rest if the poll is not to be timed."""
+    return [
+        "struct gpm_poll poll;",
+        "if (GPM_LIKELY(gpm_poll_enter(&poll, &call))) {",
+        rule.before,
+        "" if in_c else ENTER_GUARD,
+        invoke,
+        f"gpm_poll_end_untimed(&poll, &call, result == MPI_SUCCESS && {rule.is_empty});",
+        "" if in_c else LEAVE_GUARD,
+        rule.on_success and f"if (result == MPI_SUCCESS) {rule.on_success}",
+        rule.after,
+        f"return {result};",
+        "}",
+    ]
+
+
 def body(function: Function, number: int, binding: str, invoke: str, result: str) -> str:
     """`invoke` is the statement that calls MPI, and leaves its error code or value in `result`."""
     rule = RULES.get(function.plain_name, Rule())
@@ -91,11 +118,12 @@ def body(function: Function, number: int, binding: str, invoke: str, result: str
         tag += " | gpm_barrier_tag"
     on_init = "if (result == MPI_SUCCESS) gpm_on_mpi_init();" if rule.starts_mpi else ""
     barrier = rule.barrier and f"if (gpm_barrier_tag) gpm_call_add_barrier(&call, {rule.barrier});"
+    begin = "gpm_poll_begin" if rule.is_empty else "gpm_call_begin"
     lines = [
         "gpm_before_mpi_init();" if rule.starts_mpi else "",
         f"if (gpm_may_be_in_signal_handler()) {{ {invoke} return {result}; }}" * rule.ends_job,
         "struct gpm_call call;",
-        f"if (!gpm_call_begin(&call, {tag},",
+        f"if (!{begin}(&call, {tag},",
         f'        "{function.plain_name}", __builtin_return_address(0), GPM_RETURN_SLOT,',
         f"        {int(in_c)})) {{",
         barrier and f"    if (!gpm_call_is_inner()) {{ {barrier} }}",
@@ -103,19 +131,20 @@ def body(function: Function, number: int, binding: str, invoke: str, result: str
         on_init and f"    if (!gpm_call_is_inner()) {{ {on_init} }}",
         f"    return {result};",
         "}",
+        *(untimed_poll(rule, in_c, invoke, result) if rule.is_empty else []),
         rule.before,
         rule.awaits and f"gpm_call_set_awaited_peers(&call, {rule.awaits});",
         barrier,
-        "" if in_c else "unsigned guard = gpm_guard_enter(call.thread, GPM_PROVIDES_MPI_CALLS);",
+        "" if in_c else ENTER_GUARD,
         f"int result = {rule.c_call};" if in_c and rule.c_call else invoke,
-        "gpm_call_end(&call);",
-        "" if in_c else "gpm_guard_leave(call.thread, guard);",
+        "gpm_poll_end_timed(&poll, &call);" if rule.is_empty else "gpm_call_end(&call);",
+        "" if in_c else LEAVE_GUARD,
         new_comm(function),
         rule.on_success and f"if (result == MPI_SUCCESS) {rule.on_success}",
         rule.source and "if (result == MPI_SUCCESS && gpm_details_are_wanted())",
         rule.source and f"    gpm_call_set_source(&call, {rule.source});",
         rule.matching and "if (gpm_timeline_is_on()) {",
-        rule.matching and f"    if (result == MPI_SUCCESS) {{ {rule.matching} }}",
+        rule.matching and f"    if (result == MPI_SUCCESS) {{ {on_copy(rule.matching)} }}",
         rule.matching and "    else gpm_match_stop(); }",
         "gpm_call_finish(&call);",
         rule.after,

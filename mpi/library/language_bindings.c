@@ -68,35 +68,10 @@ bool gpm_fortran_ignores_status(const void *status)
     return status && (status == ignored_status || status == ignored_statuses);
 }
 
-/* In both families a Fortran status has the bytes of a C one, if not its alignment. */
-GPM_HOT MPI_Status status_at(struct gpm_handle_array statuses, int index)
-{
-    MPI_Status status;
-    memcpy(&status, (const char *)statuses.at + (size_t)index * sizeof status, sizeof status);
-    return status;
-}
-
 bool gpm_status_is_cancelled(struct gpm_handle_array statuses, int index)
 {
-    MPI_Status status = status_at(statuses, index);
+    MPI_Status status = gpm_status_at(statuses, index);
     int is_cancelled = 0;
     PMPI_Test_cancelled(&status, &is_cancelled);
     return is_cancelled;
-}
-
-int64_t gpm_status_bytes(struct gpm_handle_array statuses, int index, bool may_be_cancelled)
-{
-    MPI_Status status = status_at(statuses, index);
-#ifdef OPEN_MPI
-    /* What the calls below would say, without their cost. */
-    return may_be_cancelled && status._cancelled ? 0 : (int64_t)status._ucount;
-#else
-    int cancelled = 0;
-    MPI_Count bytes = 0;
-    if (may_be_cancelled)
-        PMPI_Test_cancelled(&status, &cancelled);
-    if (!cancelled)
-        PMPI_Get_elements_x(&status, MPI_BYTE, &bytes);
-    return GPM_MAX(bytes, 0);
-#endif
 }

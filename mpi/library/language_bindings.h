@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 enum gpm_binding {
     GPM_C,
@@ -74,9 +75,33 @@ GPM_HOT int gpm_status_tag(struct gpm_handle_array status)
     return *(const int *)((const char *)status.at + offsetof(MPI_Status, MPI_TAG));
 }
 
+/* In both families a Fortran status has the bytes of a C one, if not its alignment. */
+GPM_HOT MPI_Status gpm_status_at(struct gpm_handle_array statuses, int index)
+{
+    MPI_Status status;
+    memcpy(&status, (const char *)statuses.at + (size_t)index * sizeof status, sizeof status);
+    return status;
+}
+
 /* The bytes that arrived. Only the receive of a message that had a request can have been
  * cancelled: elsewhere, MPI may leave that part of the status unset. */
-int64_t gpm_status_bytes(struct gpm_handle_array statuses, int index, bool may_be_cancelled);
+GPM_HOT int64_t gpm_status_bytes(struct gpm_handle_array statuses, int index, bool may_be_cancelled)
+{
+    MPI_Status status = gpm_status_at(statuses, index);
+#ifdef OPEN_MPI
+    /* What the calls below would say, without their cost. */
+    return may_be_cancelled && status._cancelled ? 0 : (int64_t)status._ucount;
+#else
+    int cancelled = 0;
+    MPI_Count bytes = 0;
+    if (may_be_cancelled)
+        PMPI_Test_cancelled(&status, &cancelled);
+    if (!cancelled)
+        PMPI_Get_elements_x(&status, MPI_BYTE, &bytes);
+    return GPM_MAX(bytes, 0);
+#endif
+}
+
 bool gpm_status_is_cancelled(struct gpm_handle_array statuses, int index);
 
 #endif

@@ -23,6 +23,13 @@ int gpm_descriptor_move_up(int fd)
     return high;
 }
 
+void gpm_descriptors_grow_table(void)
+{
+    int fd = gpm_descriptor_move_up(open("/", O_PATH | O_CLOEXEC));
+    if (fd >= 0)
+        close(fd);
+}
+
 /* Tools that wrap I/O know files by number, and assume one table. So the low numbers are filled,
  * out of their sight. The table goes with the thread. */
 static void *leave_table_and_work(void *work)

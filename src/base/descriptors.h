@@ -9,6 +9,9 @@ enum { GPM_SYS_CLOSE_RANGE = 436 };
 /* For a descriptor that stays open while other code runs, such as MPI's: moves it to a high number,
  * which it returns. If there is none, or `fd` is -1, it returns `fd`. */
 int gpm_descriptor_move_up(int fd);
+/* Makes room for such numbers. Once a process has a second thread, Linux takes some 10 ms for that.
+ */
+void gpm_descriptors_grow_table(void);
 
 /* For a thread of ours that opens files while the program runs: calls `work` on a thread that has
  * a table of its own, with only copies of 0, 1 and 2, and waits for it. Before Linux 5.9, or if

@@ -1,5 +1,6 @@
 #include "src/base/isolation.h"
 
+#include "src/base/clock.h"
 #include "src/base/errno_guard.h"
 #include "src/base/float_env.h"
 #include "src/base/io_counts.h"
@@ -17,6 +18,9 @@ struct mapping {
     char guard[GUARD_BYTES], stack[STACK_BYTES];
     ucontext_t caller, callee;
 };
+
+static int64_t total_ns;
+static unsigned calls_under_way;
 
 /* Not swapcontext, at which AddressSanitizer prints a warning. */
 static void call_on(struct mapping *mapping, void (*work)(void))
@@ -37,6 +41,8 @@ void gpm_call_isolated(void (*work)(void))
 {
     GPM_PRESERVE_ERRNO;
     GPM_PRESERVE_FLOAT_ENV;
+    const uint64_t start_ns = gpm_clock_ns();
+    const bool is_outermost = GPM_ADD(calls_under_way, 1) == 1;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* glibc's C locale is a constant, which needs neither memory nor freelocale. */
@@ -53,5 +59,13 @@ void gpm_call_isolated(void (*work)(void))
     }
     gpm_own_io_end(own_io);
     uselocale(locale);
+    if (is_outermost)
+        GPM_ADD(total_ns, (int64_t)(gpm_clock_ns() - start_ns));
+    __atomic_sub_fetch(&calls_under_way, 1, __ATOMIC_RELAXED);
     pthread_setcancelstate(cancel_state, NULL);
+}
+
+int64_t gpm_isolated_ns(void)
+{
+    return GPM_LOAD(total_ns);
 }

@@ -63,9 +63,7 @@ struct gpm_journal_header {
     struct gpm_tick_window timeline; /* what it covers; `end` is 0 if there is no timeline */
     struct gpm_clock_alignment alignments[2]; /* taken in MPI_Init and MPI_Finalize */
     int64_t start_ns;                         /* start_ticks on the time bins' axis */
-    /* What recording one event costs, for /ranks.overhead_estimate_ns. */
-    int64_t host_event_ticks;
-    int64_t hook_cost_ticks, other_cost_ns; /* so far; see src/record/event_cost.h */
+    int64_t cost_ns; /* of all profiling so far; see src/record/event_cost.h */
     /* What tells apart processes that have the same run id and rank. */
     int64_t start_wall_ns;     /* start_ticks, in nanoseconds since 1970 */
     int64_t launcher_start_ns; /* see struct gpm_job_identity */
@@ -96,6 +94,7 @@ enum gpm_record_type {
     GPM_RECORD_SAMPLES,
     GPM_RECORD_PYTHON_FUNCTION,
     GPM_RECORD_INSTANCES,
+    GPM_RECORD_POLL_ESTIMATE,
 };
 
 struct gpm_record {
@@ -194,8 +193,8 @@ struct gpm_node {
         } peers;
     };
     gpm_ref name;
-    gpm_ref
-        cached_row; /* the row of message_sizes or launches that it used last, or a launch class */
+    /* The row that it used last; or a launch class; or a poll's gpm_poll_estimate. */
+    gpm_ref cached_row;
     uint64_t bin_end; /* when its open (latest) time bin ends, in ticks */
     /* The hot path reads only the two cache lines above. */
     uint64_t squares_high; /* the rest of that sum; doubles would raise the program's flags */
@@ -212,6 +211,14 @@ struct gpm_node {
     uint64_t mark;        /* the address of a word that stays as it is during the call, or 0 */
     uint64_t ended;       /* when another thread ended it; void unless it is after `opened` */
     uint64_t inner_call;  /* the return address of the last call that MPI made within this one */
+};
+
+/* The time of a node's untimed polls; see src/record/poll_sampling.h. `sums` is not in the tree.
+ * Its parent is that node, and each of its occurrences is the time that one sample stands for, so
+ * the sum of their squares is the variance. */
+struct gpm_poll_estimate {
+    struct gpm_node sums;
+    int64_t doubt; /* a standard error besides the sampling's, in ticks */
 };
 
 struct gpm_sums {

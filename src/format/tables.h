@@ -94,7 +94,7 @@
     C(host, TEXT, ANY, "", "host name") \
     C(pid, NUMBER, ANY, "", "process id") \
     C(wall_ns, NUMBER, ANY, "ns", "from the start of the process to the end of the profile") \
-    C(mpi_ns, NUMBER, SUM, "ns", "time in MPI on the main thread, which initialised it", \
+    C(mpi_ns, NUMBER, SUM, "ns", "time in MPI on the main thread, with untimed polls", \
       .needs = GPM_PROVIDES_MPI_CALLS) \
     C(gpu_ns, NUMBER, SUM, "ns", "union of the kernels, copies and memsets with records", \
       .needs = GPM_PROVIDES_GPU_TIME) \
@@ -109,7 +109,7 @@
     C(host_cpus, NUMBER, ANY, "", "how many CPUs the host has online") \
     C(numa_node, NUMBER, ANY, "", "NUMA node on which MPI was last started or ended") \
     C(preemptions, NUMBER, SUM, "", "involuntary context switches of all threads") \
-    C(overhead_estimate_ns, NUMBER, ANY, "ns", "lower bound on what recording its events cost") \
+    C(overhead_estimate_ns, NUMBER, ANY, "ns", "estimated cost of profiling, start to finish") \
     C(mpi_other_ns, NUMBER, SUM, "ns", "time in MPI on the other threads, summed", \
       .needs = GPM_PROVIDES_MPI_CALLS) \
     C(read_bytes, NUMBER, ANY, "bytes", "read by system calls: from files, but also from pipes") \
@@ -175,7 +175,7 @@
 
 #define GPM_COLUMNS_rank_bins(C) GPM_RANK_COLUMN(C) \
     C(bin, NUMBER, KEY, "", "the bin") \
-    C(mpi_ns, NUMBER, SUM, "ns", "time in MPI on the main thread, which initialised it", \
+    C(mpi_ns, NUMBER, SUM, "ns", "time in MPI on the main thread, with untimed polls", \
       .needs = GPM_PROVIDES_MPI_CALLS) \
     C(gpu_work_ns, NUMBER, SUM, "ns", "kernels, copies and memsets, summed even if they overlap", \
       .needs = GPM_PROVIDES_GPU_TIME) \

@@ -64,10 +64,35 @@ void gpm_binned_rows_add(gpm_ref *binned_ref, enum gpm_table table, uint64_t tic
     pthread_mutex_unlock(&lock);
 }
 
+static gpm_ref rank_bins;
+
 void gpm_rank_bins_add(uint64_t ticks, struct gpm_rank_bins_row row)
 {
-    static gpm_ref binned;
-    gpm_binned_rows_add(&binned, GPM_TABLE_rank_bins, ticks, &row);
+    gpm_binned_rows_add(&rank_bins, GPM_TABLE_rank_bins, ticks, &row);
+}
+
+/* The row for a moment, if it is in use already; else NULL. The caller holds the lock. */
+static struct gpm_rank_bins_row *used_rank_row(uint64_t ticks)
+{
+    const struct gpm_journal_header *header = gpm_journal_header();
+    if (!rank_bins || ticks < header->start_ticks)
+        return NULL;
+    struct gpm_binned_rows *binned = gpm_journal_at(rank_bins);
+    const int64_t ns = GPM_LOAD(header->start_ns) + gpm_ticks_to_ns(ticks - header->start_ticks);
+    const size_t bin = (size_t)ns >> binned->shift;
+    return bin < GPM_BINS && row_at(binned, bin)[GPM_BIN_IN_USE] ? (void *)row_at(binned, bin)
+                                                                 : NULL;
+}
+
+void gpm_rank_bins_add_copied(uint64_t ticks, int64_t bytes)
+{
+    pthread_mutex_lock(&lock);
+    struct gpm_rank_bins_row *row = used_rank_row(ticks);
+    if (row)
+        row->copied_bytes += bytes;
+    pthread_mutex_unlock(&lock);
+    if (!row)
+        gpm_rank_bins_add(ticks, GPM_ROW(rank_bins, .copied_bytes = bytes));
 }
 
 /* Moves the share part / whole of each sum of `rest` to the row that is returned. */

@@ -28,6 +28,7 @@ static struct stat file_identity;
 static int file_error; /* why the file is gone; 0 while it exists, ESTALE if others removed it */
 static int growth_error;
 static uint64_t calibrated_at;
+static uint64_t fixed_point_ns_per_tick; /* with 32 bits after the point */
 
 static rlim_t soft_limit(int resource)
 {
@@ -160,6 +161,12 @@ void gpm_journal_calibrate(void)
     GPM_PRESERVE_FLOAT_ENV;
     double rate = gpm_clock_ns_per_tick();
     __atomic_store(&gpm_journal_header()->ns_per_tick, &rate, __ATOMIC_RELAXED);
+    GPM_STORE(fixed_point_ns_per_tick, (uint64_t)(rate * 0x1p32));
+}
+
+int64_t gpm_ticks_to_ns(uint64_t ticks)
+{
+    return (int64_t)((unsigned __int128)ticks * GPM_LOAD(fixed_point_ns_per_tick) >> 32);
 }
 
 /* A run that is killed is left with the last rate, so take a new one whenever the age doubles. */

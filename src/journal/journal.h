@@ -58,6 +58,9 @@ GPM_HOT struct gpm_journal_header *gpm_journal_header(void)
     return gpm_journal_at(0);
 }
 
+/* By the header's ns_per_tick. It computes in integers, and so leaves the floating-point flags. */
+int64_t gpm_ticks_to_ns(uint64_t ticks);
+
 /* A moment on the axis of the time bins, in nanoseconds. */
 GPM_HOT int64_t gpm_bins_axis_ns(uint64_t ticks)
 {

@@ -68,6 +68,8 @@ static bool record_is_valid(const struct gpm_record *record, size_t bytes_left)
         return record->size >= sizeof(struct gpm_launch_sample);
     case GPM_RECORD_INSTANCES:
         return record->size >= sizeof(struct gpm_instance_chunk);
+    case GPM_RECORD_POLL_ESTIMATE:
+        return record->size >= sizeof(struct gpm_poll_estimate) && tag_is_valid(node->tag);
     case GPM_RECORD_EVENTS:
         return record->size >= sizeof(struct gpm_timeline_chunk);
     case GPM_RECORD_NODE_BINS:

@@ -8,6 +8,8 @@ static int64_t node_ref_of(const struct gpm_journal_reader *reader, const struct
         return gpm_reader_ref(reader, record);
     if (record->type == GPM_RECORD_LAUNCH_SAMPLE)
         return ((const struct gpm_launch_sample *)record)->node;
+    if (record->type == GPM_RECORD_POLL_ESTIMATE)
+        return ((const struct gpm_poll_estimate *)record)->sums.parent;
     if (record->type == GPM_RECORD_ROW && row->table == GPM_TABLE_message_sizes)
         return ((const struct gpm_message_sizes_row *)row->values)->node;
     return 0;

@@ -150,20 +150,6 @@ static void add_record(struct rank_tables *rank, const struct gpm_record *record
         add_binned_rows(rank, (const void *)record);
 }
 
-static int64_t overhead_estimate_ns(const struct gpm_journal_reader *reader)
-{
-    int64_t host_events = 0;
-    for (const struct gpm_record *record = NULL; (record = gpm_reader_next(reader, record));) {
-        const struct gpm_node *node = (const void *)record;
-        if (record->type != GPM_RECORD_NODE)
-            continue;
-        if (!gpm_tag_has(node->tag, GPM_ON_GPU))
-            host_events += node->timed + node->untimed;
-    }
-    return gpm_reader_ns(reader, host_events * reader->header.host_event_ticks) +
-           reader->header.other_cost_ns;
-}
-
 static void complete_rank_row(struct rank_tables *rank, const int64_t mpi_ns[GPM_MPI_SHARE_COUNT])
 {
     struct gpm_array *rows = &rank->tables[GPM_TABLE_ranks];
@@ -177,7 +163,7 @@ static void complete_rank_row(struct rank_tables *rank, const int64_t mpi_ns[GPM
     }
     row->start_ns = rank->reader->header.start_ns +
                     (gpm_bins_delay(rank->bins, rank->reader) << rank->bins->shift);
-    row->overhead_estimate_ns = overhead_estimate_ns(rank->reader);
+    row->overhead_estimate_ns = rank->reader->header.cost_ns;
 }
 
 static void add_rank_bins(struct rank_tables *rank)

@@ -13,10 +13,18 @@ struct sampled_sum {
     bool lacks_error;
 };
 
+/* Of the untimed polls, in nanoseconds. */
+struct poll_sum {
+    bool is_estimated;
+    int64_t samples, time;
+    double variance, doubt;
+};
+
 struct node_sum {
     struct gpm_timings_row row;
     double squares;
     struct sampled_sum sampled;
+    struct poll_sum polls;
     struct gpm_sums by_bin[GPM_BIN_SLOTS];
 };
 
@@ -50,6 +58,38 @@ static int64_t add_known(int64_t sum, int64_t value)
     return GPM_MAX(sum, 0) + value;
 }
 
+static enum gpm_mpi_share mpi_share_of(uint32_t tag, const struct gpm_record_entry *entry)
+{
+    if ((tag & GPM_TAG_KIND) != GPM_MPI || entry->inside_mpi)
+        return GPM_MPI_NONE;
+    return entry->on_main_thread ? GPM_MPI_MAIN : GPM_MPI_OTHER;
+}
+
+/* The estimate is part of the rank's time in MPI, but not of the node's measured times. */
+static void add_poll_estimate(struct rank_totals *totals, struct node_sum *sum,
+                              const struct gpm_poll_estimate *live)
+{
+    const struct gpm_journal_reader *reader = totals->reader;
+    const struct gpm_poll_estimate estimate = *live;
+    const struct gpm_node *sums = &estimate.sums;
+    const int64_t ns = gpm_reader_ns(reader, sums->total);
+    const double tick_ns = reader->header.ns_per_tick;
+    sum->polls.is_estimated = true;
+    sum->polls.samples += sums->timed;
+    sum->polls.time += ns;
+    sum->polls.variance +=
+        ((double)sums->squares_high * 0x1p64 + (double)sums->squares_low) * tick_ns * tick_ns;
+    sum->polls.doubt += (double)estimate.doubt * tick_ns;
+
+    const enum gpm_mpi_share share =
+        mpi_share_of(sums->tag, gpm_reader_entry(reader, sums->parent, GPM_RECORD_NODE));
+    struct gpm_sums unused[GPM_BIN_SLOTS] = {0};
+    if (share != GPM_MPI_NONE)
+        totals->mpi_ns[share] += ns;
+    gpm_bins_add_node(totals->bins, reader, sums, (struct gpm_sums){.total = ns}, share, unused,
+                      totals->rank_bins);
+}
+
 static void add_node(struct rank_totals *totals, struct node_sum *sum, const struct gpm_node *live)
 {
     const struct gpm_journal_reader *reader = totals->reader;
@@ -81,11 +121,9 @@ static void add_node(struct rank_totals *totals, struct node_sum *sum, const str
     const struct gpm_record_entry *entry = gpm_reader_entry(reader, ref, GPM_RECORD_NODE);
     if (node.parent && !gpm_tag_has(node.tag, GPM_ON_GPU))
         row->main_ns = add_known(row->main_ns, entry->on_main_thread ? node.total : 0);
-    enum gpm_mpi_share share = GPM_MPI_NONE;
-    if ((node.tag & GPM_TAG_KIND) == GPM_MPI && !entry->inside_mpi) {
-        share = entry->on_main_thread ? GPM_MPI_MAIN : GPM_MPI_OTHER;
+    const enum gpm_mpi_share share = mpi_share_of(node.tag, entry);
+    if (share != GPM_MPI_NONE)
         totals->mpi_ns[share] += node.total;
-    }
     gpm_bins_add_node(totals->bins, reader, &snapshot,
                       (struct gpm_sums){node.timed + node.untimed, node.timed, node.total}, share,
                       sum->by_bin, totals->rank_bins);
@@ -143,6 +181,8 @@ static void add_records(struct rank_totals *totals, struct node_sum *sum,
         const struct gpm_record *record = (const void *)(totals->reader->bytes + records[i].ref);
         if (record->type == GPM_RECORD_NODE) {
             add_node(totals, sum, (const void *)record);
+        } else if (record->type == GPM_RECORD_POLL_ESTIMATE) {
+            add_poll_estimate(totals, sum, (const void *)record);
         } else if (record->type == GPM_RECORD_ROW) {
             add_wait_estimate(totals, sum, (const void *)record);
         } else {
@@ -190,6 +230,19 @@ static struct gpm_estimates_row estimate_for(const struct node_sum *sum)
                         .bias_ns = square_root(bias_squared));
 }
 
+static struct gpm_estimates_row estimate_for_polls(const struct node_sum *sum)
+{
+    enum { LEAST_SAMPLES = 10 };
+    const struct poll_sum *polls = &sum->polls;
+    return GPM_FILE_ROW(
+        estimates, .node = sum->row.node, .stretches = polls->samples,
+        .estimate_ns = sum->row.total_ns + polls->time,
+        .bias_ns = square_root(polls->doubt * polls->doubt), .untimed_ns = polls->time,
+        .error_ns = polls->samples < LEAST_SAMPLES
+                        ? GPM_UNKNOWN
+                        : square_root(polls->variance + polls->doubt * polls->doubt));
+}
+
 static void append(struct rank_totals *totals, struct gpm_array *rows, const void *values)
 {
     void *row = gpm_array_add(rows, 1);
@@ -228,6 +281,10 @@ bool gpm_timings_collect(const struct gpm_journal_reader *reader,
             continue;
         struct gpm_timings_row row = finish_row(&sum);
         append(&totals, &tables[GPM_TABLE_timings], &row);
+        if (sum.polls.is_estimated && row.timed < row.count) {
+            const struct gpm_estimates_row estimate = estimate_for_polls(&sum);
+            append(&totals, &tables[GPM_TABLE_estimates], &estimate);
+        }
         if (sum.sampled.launches && row.timed > 0) {
             struct gpm_estimates_row estimate = estimate_for(&sum);
             append(&totals, &tables[GPM_TABLE_estimates], &estimate);

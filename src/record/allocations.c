@@ -39,6 +39,7 @@ static struct gpm_interval_tree ranges;
 /* Any memory can migrate on some systems, but temporaries must not push the managed blocks out. */
 static struct freed freed_managed, freed_other;
 static size_t being_freed;
+static uint64_t changes;
 static struct block *spare; /* a list, so that temporaries cost no malloc of ours */
 
 static struct block **find(enum gpm_layer layer, uint64_t address)
@@ -87,6 +88,7 @@ static void remember_freed(struct block *block, uint64_t ticks)
 static void account(const struct block *block, int64_t sign, uint64_t ticks)
 {
     int64_t bytes = (int64_t)(block->range.end - block->range.start);
+    GPM_STORE(changes, changes + 1);
     if (block->group)
         gpm_peaks_add(block->group, (struct gpm_amount){.count = sign, .bytes = sign * bytes},
                       block->id.origin, ticks);
@@ -225,10 +227,16 @@ void gpm_memory_end_free(uint64_t address)
         if (block->address == address && block->range.valid_until == BEING_FREED) {
             set_freed_at(block, gpm_clock_ticks());
             being_freed--;
+            GPM_STORE(changes, changes + 1);
             break;
         }
     }
     pthread_mutex_unlock(&lock);
+}
+
+uint64_t gpm_memory_changes(void)
+{
+    return GPM_LOAD(changes);
 }
 
 bool gpm_memory_has_forgotten(uint64_t ticks)
@@ -284,7 +292,10 @@ void gpm_memory_split(uint64_t address, uint64_t bytes, uint64_t ticks,
                       void (*visit)(struct gpm_allocation_id id, uint64_t bytes, void *context),
                       void *context)
 {
-    const struct gpm_allocation_id unknown = {.label = gpm_text("")};
+    static gpm_ref empty;
+    if (!GPM_LOAD(empty))
+        GPM_STORE(empty, gpm_text(""));
+    const struct gpm_allocation_id unknown = {.label = GPM_LOAD(empty)};
     address = GPM_MIN(address, UINT64_MAX - bytes);
     pthread_mutex_lock(&lock);
     for (uint64_t end = address + bytes; address < end;) {

@@ -51,5 +51,7 @@ bool gpm_memory_has_forgotten(uint64_t ticks);
 void gpm_memory_split(uint64_t address, uint64_t bytes, uint64_t ticks,
                       void (*visit)(struct gpm_allocation_id id, uint64_t bytes, void *context),
                       void *context);
+/* Goes up whenever gpm_memory_identify may give another answer. */
+uint64_t gpm_memory_changes(void);
 
 #endif

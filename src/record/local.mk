@@ -7,6 +7,7 @@ librecorder_la_SOURCES += \
 	src/record/library_ranges.c src/record/library_ranges.h \
 	src/record/memory_peaks.c src/record/memory_peaks.h src/record/mode.c src/record/mode.h \
 	src/record/node.c src/record/node.h src/record/node_history.c src/record/node_history.h \
+	src/record/poll_sampling.c src/record/poll_sampling.h \
 	src/record/recent_samples.c src/record/recent_samples.h \
 	src/record/stack_frames.c src/record/stack_frames.h \
 	src/record/thread_state.c src/record/thread_state.h src/record/time_bins.c \

@@ -5,6 +5,7 @@
 #include "src/journal/shared_rows.h"
 
 unsigned gpm_mode;
+uint32_t gpm_poll_pulses = 1;
 
 /* A ring. Each entry is the time of a change in ticks, above a bit that is set for a pause. */
 static uint64_t pause_changes[GPM_MAX_PAUSE_CHANGES], change_count;
@@ -19,6 +20,7 @@ void gpm_mode_set(enum gpm_mode mode, bool on)
         __atomic_fetch_or(&gpm_mode, mode, __ATOMIC_RELAXED);
     else
         __atomic_fetch_and(&gpm_mode, ~(unsigned)mode, __ATOMIC_RELAXED);
+    gpm_polls_pulse();
 }
 
 void gpm_pause(void)

@@ -24,6 +24,15 @@ GPM_HOT unsigned gpm_mode_get(void)
     return __atomic_load_n(&gpm_mode, __ATOMIC_RELAXED);
 }
 
+/* See poll_sampling.h. It is always odd. A change of mode is a pulse too, so that an untimed poll
+ * has only this word to test. */
+extern GPM_HIDDEN uint32_t gpm_poll_pulses;
+
+static inline void gpm_polls_pulse(void)
+{
+    __atomic_add_fetch(&gpm_poll_pulses, 2, __ATOMIC_RELEASE);
+}
+
 void gpm_mode_set(enum gpm_mode mode, bool on);
 /* Sets GPM_MODE_PAUSED, and records in /metadata that the profile has gaps. */
 void gpm_pause(void);

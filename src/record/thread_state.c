@@ -1,5 +1,6 @@
 #include "src/record/thread_state.h"
 
+#include "src/base/clock.h"
 #include "src/format/limits.h"
 #include "src/journal/collector_status.h"
 #include "src/journal/labels.h"
@@ -42,6 +43,7 @@ static struct gpm_thread *create(void)
     *thread = (struct gpm_thread){.top = root,
                                   .root = root,
                                   .predicted_child = &root->first,
+                                  .random = gpm_clock_ticks(),
                                   .nodes = GPM_MAP_OF(struct gpm_node *),
                                   .next = all_threads};
     GPM_STORE(all_threads, thread);

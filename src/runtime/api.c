@@ -4,6 +4,7 @@
 #include "src/record/allocations.h"
 #include "src/record/call_tree.h"
 #include "src/record/detached_ranges.h"
+#include "src/record/event_cost.h"
 #include "src/runtime/this_thread.h"
 
 /* For the Python package alone: regions of coroutines, which need not nest. */
@@ -18,6 +19,7 @@ GPM_EXPORT const char *gprof_mpi_version(void)
 GPM_EXPORT void gprof_mpi_push_region(const char *name)
 {
     struct gpm_thread *thread = gpm_thread();
+    GPM_SAMPLE_HOOK_COST(thread);
     if (thread)
         gpm_push(thread, GPM_TAG_API_REGION, gpm_or_empty(name));
 }
@@ -25,6 +27,7 @@ GPM_EXPORT void gprof_mpi_push_region(const char *name)
 GPM_EXPORT void gprof_mpi_pop_region(void)
 {
     struct gpm_thread *thread = gpm_thread();
+    GPM_SAMPLE_HOOK_COST(thread);
     if (thread)
         gpm_pop(thread, GPM_TAG_API_REGION);
 }

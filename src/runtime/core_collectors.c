@@ -1,6 +1,7 @@
 /* The parts of the core that have a row in /collectors and take the collectors' steps. */
-#include "src/journal/journal.h"
+#include "src/config/settings.h"
 #include "src/record/event_cost.h"
+#include "src/record/poll_sampling.h"
 #include "src/record/timeline.h"
 #include "src/runtime/collector.h"
 #include "src/runtime/host_usage.h"
@@ -8,7 +9,9 @@
 static void start_recorder(void)
 {
     gpm_host_start();
-    gpm_journal_header()->host_event_ticks = gpm_cost_of_event();
+    gpm_event_cost_start();
+    if (gpm_settings.budget > 0)
+        gpm_polls_allow_sampling();
     gpm_status_set(&gpm_recorder_status, GPM_ACTIVE, NULL);
 }
 

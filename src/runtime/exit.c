@@ -1,5 +1,6 @@
 #include "src/runtime/exit.h"
 
+#include "src/base/clock.h"
 #include "src/base/errno_guard.h"
 #include "src/base/isolation.h"
 #include "src/base/log.h"
@@ -87,7 +88,8 @@ static void merge_own_journal(const struct gpm_transport *transport)
         .readers = &reader,
         .run = {.ranks = transport ? (uint32_t)transport->count : size_of_job(),
                 .complete = true,
-                .quiet = gpm_settings.quiet},
+                .quiet = gpm_settings.quiet,
+                .merge_start_ns = (int64_t)gpm_clock_ns()},
         .writer = writer,
         .output = is_root ? gpm_output_path() : NULL,
     };

@@ -6,6 +6,8 @@
 #include "src/base/worker_thread.h"
 #include "src/journal/journal.h"
 #include "src/record/critical_sections.h"
+#include "src/record/event_cost.h"
+#include "src/record/mode.h"
 #include "src/runtime/collector.h"
 #include "src/runtime/file_merge/file_merge.h"
 #include "src/runtime/journal_backup.h"
@@ -17,9 +19,14 @@ static int64_t backup_interval;
 
 static void beat(void)
 {
+    static int64_t counted_ns;
+    gpm_polls_pulse();
     gpm_journal_calibrate();
     GPM_STORE(gpm_journal_header()->alive_ticks, gpm_clock_ticks());
     GPM_RUN_STEP(tick, );
+    gpm_event_cost_add_own_thread(&counted_ns);
+    if (!(gpm_mode_get() & GPM_MODE_ENDED))
+        gpm_event_cost_publish();
 }
 
 static void heartbeat_loop(void)

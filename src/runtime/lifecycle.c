@@ -1,6 +1,7 @@
 #include "src/runtime/lifecycle.h"
 
 #include "src/base/clock.h"
+#include "src/base/descriptors.h"
 #include "src/base/errno_guard.h"
 #include "src/base/isolation.h"
 #include "src/base/log.h"
@@ -17,6 +18,7 @@
 #include "src/journal/warnings.h"
 #include "src/record/call_tree.h"
 #include "src/record/critical_sections.h"
+#include "src/record/event_cost.h"
 #include "src/record/mode.h"
 #include "src/runtime/asan_link_order.h"
 #include "src/runtime/collector.h"
@@ -161,6 +163,7 @@ static void start(void)
                                 "events and the last GPU records are missing");
 
     gpm_output_start();
+    gpm_descriptors_grow_table(); /* before our threads and MPI's */
     GPM_RUN_STEP(start, );
     /* With several ranks the preflight waits for gpm_set_rank; here its time would look like
      * imbalance. */
@@ -237,6 +240,8 @@ bool gpm_end(void)
         end_collectors();
     gpm_mode_set(GPM_MODE_TIMELINE, false);
     gpm_journal_calibrate();
+    gpm_event_cost_add_ticks((int64_t)(gpm_clock_ticks() - end_ticks));
+    gpm_event_cost_publish();
     gpm_journal_header()->end_ticks = end_ticks;
     return true;
 }

@@ -6,9 +6,10 @@ TESTS = $(check_PROGRAMS)
 
 unit_sources = \
 	tests/unit/unit.h tests/unit/main.c tests/unit/bins.c tests/unit/budget.c \
-	tests/unit/containers.c tests/unit/gpu.c tests/unit/local_time.c tests/unit/recording.c \
+	tests/unit/containers.c tests/unit/gpu.c tests/unit/local_time.c tests/unit/polls.c \
+	tests/unit/recording.c \
 	src/device/clock_map.c src/device/event_offset.c src/device/launch_sampler.c \
-	 src/device/pending_launches.c \
+	src/device/pending_launches.c \
 	src/device/status.c
 
 tests_unit_plain_SOURCES = $(unit_sources)

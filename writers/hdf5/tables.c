@@ -17,9 +17,13 @@ hid_t gpm_h5_check(hid_t result)
     return result;
 }
 
+/* It stays open, as the scalar space below does: a profile has hundreds of attributes. */
 static hid_t text_type(void)
 {
-    hid_t type = gpm_h5_check(H5Tcopy(H5T_C_S1));
+    static hid_t type;
+    if (type)
+        return type;
+    type = gpm_h5_check(H5Tcopy(H5T_C_S1));
     gpm_h5_check(H5Tset_size(type, H5T_VARIABLE));
     gpm_h5_check(H5Tset_cset(type, H5T_CSET_UTF8));
     return type;
@@ -27,19 +31,18 @@ static hid_t text_type(void)
 
 static void set_attribute(hid_t object, const char *name, hid_t type, const void *value)
 {
-    hid_t scalar = gpm_h5_check(H5Screate(H5S_SCALAR));
+    static hid_t scalar;
+    if (!scalar)
+        scalar = gpm_h5_check(H5Screate(H5S_SCALAR));
     hid_t attribute =
         gpm_h5_check(H5Acreate2(object, name, type, scalar, H5P_DEFAULT, H5P_DEFAULT));
     gpm_h5_check(H5Awrite(attribute, type, value));
     gpm_h5_check(H5Aclose(attribute));
-    gpm_h5_check(H5Sclose(scalar));
 }
 
 static void set_text_attribute(hid_t object, const char *name, const char *text)
 {
-    hid_t type = text_type();
-    set_attribute(object, name, type, &text);
-    gpm_h5_check(H5Tclose(type));
+    set_attribute(object, name, text_type(), &text);
 }
 
 void gpm_hdf5_create(struct gpm_hdf5_file *file, const char *path, bool complete)
@@ -218,7 +221,6 @@ void gpm_hdf5_write_strings(struct gpm_hdf5_file *file, const struct gpm_array *
     set_text_attribute(dataset, "description", "each distinct text, in the application's bytes");
     gpm_h5_check(H5Dclose(dataset));
     gpm_h5_check(H5Sclose(space));
-    gpm_h5_check(H5Tclose(type));
 }
 
 void gpm_hdf5_finish_tables(struct gpm_hdf5_file *file)
@@ -233,6 +235,22 @@ void gpm_hdf5_finish_tables(struct gpm_hdf5_file *file)
             free(file->tables[table].values[column]);
         }
     }
+}
+
+void gpm_hdf5_add_to_column(struct gpm_hdf5_file *file, enum gpm_table table, const char *column,
+                            int64_t amount)
+{
+    hid_t group = gpm_h5_check(H5Gopen2(file->id, gpm_tables[table].name, H5P_DEFAULT));
+    hid_t dataset = gpm_h5_check(H5Dopen2(group, column, H5P_DEFAULT));
+    const hsize_t rows = file->tables[table].written;
+    int64_t *values = gpm_or_fail(calloc(rows + 1, sizeof *values));
+    gpm_h5_check(H5Dread(dataset, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    for (hsize_t row = 0; row < rows; row++)
+        values[row] += values[row] == GPM_UNKNOWN ? 0 : amount;
+    gpm_h5_check(H5Dwrite(dataset, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    free(values);
+    gpm_h5_check(H5Dclose(dataset));
+    gpm_h5_check(H5Gclose(group));
 }
 
 void gpm_hdf5_close(struct gpm_hdf5_file *file)

@@ -55,7 +55,8 @@ static void print_title(const struct gpm_totals *totals)
     if (mpi.max || other->max || gpu.max)
         fputs("; mean of a rank:", stderr);
     if (mpi.max || other->max)
-        fprintf(stderr, " %s in MPI", format_mean(&mpi, &wall).text);
+        fprintf(stderr, " %s%s in MPI", totals->is_mpi_estimated ? "an estimated " : "",
+                format_mean(&mpi, &wall).text);
     if (other->max)
         fprintf(stderr, " on the main thread and %s on others",
                 gpm_format_time(gpm_rank_stats_mean(other)).text);
@@ -88,6 +89,21 @@ static void print_longest_wait(struct gpm_waits *waits)
             "    that is all time beyond the fastest such call; slow transfers count too");
 }
 
+static void print_overhead(const struct gpm_totals *totals)
+{
+    const int64_t wall = gpm_rank_stats_mean(&totals->wall_ns) + totals->merge_ns;
+    const int64_t overhead = gpm_rank_stats_mean(&totals->overhead_ns) + totals->merge_ns;
+    if (!totals->overhead_ns.ranks || wall <= 0)
+        return;
+    fprintf(stderr, "Overhead of profiling (estimated): %s%s", gpm_format_time(overhead).text,
+            totals->names->run.ranks > 1 ? " a rank" : "");
+    if (overhead < wall) /* it is summed over threads */
+        fprintf(stderr, ", %s of the run", gpm_format_share((double)overhead / (double)wall).text);
+    if (totals->merge_ns)
+        fprintf(stderr, "; %s of it to write the profile", gpm_format_time(totals->merge_ns).text);
+    fputc('\n', stderr);
+}
+
 void gpm_print_summary(struct gpm_totals *totals, struct gpm_waits *waits,
                        const struct gpm_last_seen *last_seen)
 {
@@ -109,5 +125,6 @@ void gpm_print_summary(struct gpm_totals *totals, struct gpm_waits *waits,
     print_longest_wait(waits);
     gpm_print_memory(totals);
     gpm_last_seen_print(last_seen);
+    print_overhead(totals);
     gpm_print_caveats(totals);
 }

@@ -17,8 +17,8 @@ static struct cache_entry {
     uint64_t key_xor_position, position;
 } cache[1 << CACHE_BITS];
 
-static struct string string_in(const struct gpm_python *python, struct gpm_memory *memory,
-                               uintptr_t member)
+GPM_HOT struct string string_in(const struct gpm_python *python, struct gpm_memory *memory,
+                                uintptr_t member)
 {
     const uintptr_t object = gpm_python_word(memory, member);
     const uintptr_t state = gpm_python_word(memory, object + STRING_STATE);
@@ -65,21 +65,25 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 }
 
 /* Names and paths differ most at their ends. */
-static uint64_t mix_end_of_string(uint64_t hash, struct gpm_memory *memory, struct string string)
+GPM_HOT uint64_t mix_end_of_string(uint64_t hash, struct gpm_memory *memory, struct string string)
 {
     enum { MOST_BYTES = 64 };
     const size_t size = string.length * string.width;
     for (size_t at = (size - GPM_MIN(size, (size_t)MOST_BYTES)) / 8 * 8; at < size; at += 8) {
         const size_t unused_bytes = 8 - GPM_MIN(size - at, (size_t)8);
-        hash = mix(hash, gpm_python_word(memory, string.data + at) << 8 * unused_bytes);
+        /* No product waits for the one before, since this is on the path of each mpi4py call. */
+        const uint64_t word = gpm_python_word(memory, string.data + at) << 8 * unused_bytes;
+        const unsigned __int128 product =
+            (unsigned __int128)word * (0x9e3779b97f4a7c15U * (at + 1));
+        hash += (uint64_t)product ^ (uint64_t)(product >> 64);
     }
     return mix(hash, size);
 }
 
 /* A new code object often gets the address of one that was freed, and so do its members. From 3.12
  * on each has a serial number. Before, its texts must tell. */
-static uint64_t fingerprint(const struct gpm_python *python, struct gpm_memory *memory,
-                            uintptr_t code)
+GPM_HOT uint64_t fingerprint(const struct gpm_python *python, struct gpm_memory *memory,
+                             uintptr_t code)
 {
     const struct gpm_python_layout *at = &python->at;
     const uint32_t serial =
@@ -116,7 +120,9 @@ GPM_COLD bool read_position(const struct gpm_python *python, struct gpm_memory *
 bool gpm_python_position(const struct gpm_python *python, struct gpm_memory *memory, uintptr_t code,
                          uint32_t instruction, struct gpm_python_position *position)
 {
-    const uint64_t key = mix(fingerprint(python, memory, code), instruction);
+    /* The second copy of the inlined function tests `memory` at no word. */
+    const uint64_t key = mix(
+        memory ? fingerprint(python, memory, code) : fingerprint(python, NULL, code), instruction);
     struct cache_entry *entry = &cache[key >> (64 - CACHE_BITS)];
     uint64_t packed = GPM_LOAD(entry->position);
     if ((GPM_LOAD(entry->key_xor_position) ^ packed) == key) {

@@ -262,7 +262,3 @@ def test_gpu_turned_off(case):
     result = case("labelled", env={"GPROF_MPI_GPU": "off"})
     assert result.profile.states("cupti") == ["disabled"]
     assert not result.profile.timings.where(kind="gpu_kernel")
-
-
-def test_overhead_estimate_counts_each_launch(case):
-    assert case("threads").profile.ranks[0].overhead_estimate_ns == 4000 * 1700

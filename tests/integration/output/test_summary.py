@@ -1,6 +1,7 @@
 """The summary says what its figures leave out, and adds up only what belongs together."""
 
 import re
+import time
 
 import pytest
 
@@ -55,8 +56,14 @@ def test_views_that_share_a_label_are_kept_apart(case):
     ]
 
 
-def test_overhead_estimate_is_in_proportion_to_the_events(build, run):
+def test_overhead_estimate_covers_the_events_and_the_writer(build, run):
     program = build.compile_linked("recorder/over_time.c")
-    profile = run(program, "many_labels", 5000, preload=False).profile
-    events = profile.timings.total("count")
-    assert 2 * events < profile.ranks[0].overhead_estimate_ns < profile.ranks[0].wall_ns
+    start = time.monotonic_ns()
+    result = run(program, "many_labels", 5000, preload=False)
+    whole_run_ns = time.monotonic_ns() - start
+    said = re.search(
+        r"^Overhead of profiling \(estimated\): .*; (\S+) (m?s) of it to write", result.stderr, re.M
+    )
+    writing_ns = float(said[1]) * {"ms": 1e6, "s": 1e9}[said[2]]
+    least_ns = 0.99 * writing_ns + 10 * result.profile.timings.total("count")
+    assert least_ns < result.profile.ranks[0].overhead_estimate_ns < whole_run_ns

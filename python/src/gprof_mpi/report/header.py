@@ -8,7 +8,7 @@ from dataclasses import asdict
 import numpy as np
 
 from gprof_mpi._util import units
-from gprof_mpi._util.arrays import Floats, known_max, known_mean
+from gprof_mpi._util.arrays import Floats, known_max, known_mean, nan_if_unknown
 from gprof_mpi.analysis import threads
 from gprof_mpi.analysis.efficiency import Efficiency, efficiency, gpu_wait_ns
 from gprof_mpi.analysis.gpu_health import Energy
@@ -157,6 +157,20 @@ def _energy_summary(energy: Energy) -> list[str]:
     return [line + f"; that of {energy.unknown_gpus:,} more is unknown" * bool(energy.unknown_gpus)]
 
 
+def _overhead_summary(run: Run) -> list[str]:
+    # A profile that lacks this setting has only a lower bound on its overhead.
+    if "GPROF_MPI_SAMPLE_RATE" not in run.metadata:
+        return []
+    (by_rank,) = run.read("ranks", "overhead_estimate_ns").values()
+    overhead_ns = known_mean(nan_if_unknown(by_rank))
+    if not overhead_ns > 0:
+        return []
+    line = f"Overhead of profiling (estimated): {units.time(overhead_ns)}"
+    line += " a rank" * (len(run.ranks) > 1)
+    share = overhead_ns / known_mean(run.wall_ns)
+    return [line + f", {units.share(share)} of the run" * (share < 1)]
+
+
 def summary(scope: Scope, energy: Energy) -> list[str]:
     run, window, steps = scope.run, scope.window, _steps_summary(scope)
     if window:
@@ -164,7 +178,7 @@ def summary(scope: Scope, energy: Energy) -> list[str]:
         lines += [host_summary.NO_SAMPLES_IN_WINDOWS] * bool(run.file.length("samples"))
     else:
         lines = host_summary.split_lines(run) + _run_summary(run) + steps
-        lines += host_summary.io_lines(run)
+        lines += host_summary.io_lines(run) + _overhead_summary(run)
     return lines + _energy_summary(energy)
 
 
