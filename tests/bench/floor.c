@@ -38,6 +38,11 @@ int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype da
     return TIMED(PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm));
 }
 
+int MPI_Barrier(MPI_Comm comm)
+{
+    return TIMED(PMPI_Barrier(comm));
+}
+
 int MPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
     return TIMED(PMPI_Send(buf, count, datatype, dest, tag, comm));
@@ -70,6 +75,31 @@ void kokkosp_begin_parallel_for(const char *label, uint32_t device, uint64_t *id
 void kokkosp_end_parallel_for(uint64_t id)
 {
     total += TICKS() - id;
+}
+
+void kokkosp_begin_fence(const char *label, uint32_t device, uint64_t *id)
+{
+    (void)label, (void)device;
+    *id = TICKS();
+}
+
+void kokkosp_end_fence(uint64_t id)
+{
+    total += TICKS() - id;
+}
+
+void kokkosp_begin_deep_copy(struct gpm_kokkos_space to_space, const char *to_label, const void *to,
+                             struct gpm_kokkos_space from_space, const char *from_label,
+                             const void *from, uint64_t bytes)
+{
+    (void)to_space, (void)to_label, (void)to, (void)from_space, (void)from_label, (void)from;
+    (void)bytes;
+    total -= TICKS();
+}
+
+void kokkosp_end_deep_copy(void)
+{
+    total += TICKS();
 }
 
 void kokkosp_push_profile_region(const char *label)

@@ -1,4 +1,5 @@
-// Empty kernels, regions and Views, with 100 labels of 40 characters, inside 3 regions.
+// Empty kernels, fences, small copies, regions and Views, with 100 labels of 40 characters, inside
+// 3 regions.
 #include "measure.h"
 
 #include <Kokkos_Core.hpp>
@@ -9,7 +10,7 @@
 
 using View = Kokkos::View<double *, Kokkos::HostSpace>;
 
-enum { LABELS = 100, ORDER = 100000, VIEWS_ALIVE = 100000 };
+enum { LABELS = 100, ORDER = 100000, VIEWS_ALIVE = 100000, COPIES = 12 };
 
 static std::vector<std::string> labels;
 static std::vector<unsigned char> order;
@@ -35,6 +36,16 @@ static void regions(long events)
     }
 }
 
+// Before Kokkos 3.5, a fence takes no label and calls no hook by itself.
+static void fences(long events)
+{
+    for (long event = 0; event < events; event++) {
+        uint64_t id = 0;
+        Kokkos::Tools::beginFence(label_of(event), 0, &id);
+        Kokkos::Tools::endFence(id);
+    }
+}
+
 static View new_view(long event)
 {
     View view(Kokkos::view_alloc(Kokkos::WithoutInitializing, label_of(event)), 8);
@@ -47,6 +58,15 @@ static void views(long events)
         new_view(event);
 }
 
+static std::vector<View> alive;
+
+// Each has two fences of Kokkos's own.
+static void copies(long events)
+{
+    for (long event = 0; event < events; event++)
+        Kokkos::deep_copy(alive[event % COPIES], alive[COPIES + event % COPIES]);
+}
+
 int main(int argc, char **argv)
 {
     const std::string name = argv[1];
@@ -55,6 +75,8 @@ int main(int argc, char **argv)
         {"kernels", kernels<Kokkos::Serial>},
         {"shuffled", kernels<Kokkos::Serial>},
         {"gpu", kernels<Kokkos::DefaultExecutionSpace>},
+        {"fences", fences},
+        {"copies", copies},
         {"regions", regions},
         {"views", views}};
     std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): the same order for each tool
@@ -66,7 +88,7 @@ int main(int argc, char **argv)
     Kokkos::initialize(argc, argv);
     for (const char *region : {"step", "solve", "relax"})
         Kokkos::Profiling::pushRegion(region);
-    std::vector<View> alive(name == "views" ? VIEWS_ALIVE : 0);
+    alive.resize(name == "views" ? VIEWS_ALIVE : name == "copies" ? 2 * COPIES : 0);
     // Space-time-stack copies all live Views at each new peak, so the peak comes first.
     Kokkos::kokkos_free<Kokkos::HostSpace>(Kokkos::kokkos_malloc<Kokkos::HostSpace>(1 << 28));
     for (size_t i = 0; i < alive.size(); i++)

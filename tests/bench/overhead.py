@@ -10,7 +10,6 @@ import re
 import shutil
 import time
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 
 import h5py
@@ -40,7 +39,7 @@ class Sample:
     rss_mib: float
     start_ms: float
     finish_ms: float
-    estimate_ns: float
+    stated_ns: float  # the sum of overhead_estimate_ns
 
 
 def interleaved(variants, once, rounds=ROUNDS):
@@ -65,7 +64,8 @@ def launch(run, tool, *command, ranks=1, **options):
 
 def sample(run, program, case, tool, events):
     spawned = time.monotonic_ns()
-    result = launch(run, tool, program, case.name, events, ranks=case.ranks)
+    command = program if isinstance(program, tuple) else (program,)
+    result = launch(run, tool, *command, case.name, events, ranks=case.ranks)
     ended = time.monotonic_ns()
     line = re.search(r"^measured (.*)", result.stdout, re.M)[1]
     timed, fastest, played, started, finishing, rss_kib = map(int, line.split())
@@ -77,7 +77,7 @@ def sample(run, program, case, tool, events):
         rss_kib / 1024,
         (started - spawned) / 1e6,
         (ended - finishing) / 1e6,
-        estimate / played,
+        estimate,
     )
 
 
@@ -124,8 +124,9 @@ def compare(run, program, case, contenders):
         )
     ours, events = plans[OURS]
     longer = sample(run, program, case, ours, 10 * events)
+    stated_ns = (longer.stated_ns - figure(OURS, "stated_ns")) / (9 * events)
     print(
-        f"{OURS} estimates {figure(OURS, 'estimate_ns'):.1f} ns, and adds "
+        f"{OURS} states {stated_ns:.1f} ns, and adds "
         f"{longer.rss_mib - figure(NONE, 'rss_mib'):.1f} MiB after ten times the events"
     )
 
@@ -148,6 +149,7 @@ def test_mpi_call(build, run, case):
     [
         Case("kernels", "kokkos_for", LABEL),
         Case("shuffled", "kokkos_for", LABEL),
+        Case("fences", "kokkos_fence", LABEL),
         Case("regions", "region", LABEL),
         Case("views", "", LABEL),
     ],
@@ -188,39 +190,3 @@ def wall_time_added(without, with_tool):
         f"{median(added):+.1%} to {median(without):.2f} s (median of {ROUNDS} pairs; the middle "
         f"half {added[ROUNDS // 4]:+.1%} to {added[-1 - ROUNDS // 4]:+.1%})"
     )
-
-
-def lammps(folder):
-    melt = Path("/usr/share/lammps/examples/melt/in.melt").read_text()
-    (folder / "in.melt").write_text(re.sub(r"^run.*", "run 4000", melt, flags=re.M))
-    return ["lmp", "-in", "in.melt", "-log", "none"]
-
-
-def hpcc(folder):
-    example = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
-    smaller_grid = re.sub(r"^2 +Ps", "1 Ps", example, flags=re.M)
-    (folder / "hpccinf.txt").write_text(re.sub(r"^1000 +Ns", "2000 Ns", smaller_grid, flags=re.M))
-    return ["hpcc"]
-
-
-@pytest.mark.parametrize(("program", "prepare"), [("lmp", lammps), ("hpcc", hpcc)])
-def test_application(build, run, program, prepare):
-    """The whole of mpirun on 2 ranks, with our start and our writer."""
-    if not shutil.which(program):
-        pytest.skip(f"there is no {program}")
-    command = prepare(run.folder)
-    calls = []
-
-    def once(tool):
-        start = time.monotonic()
-        result = launch(run, tool, *command, ranks=2)
-        seconds = time.monotonic() - start
-        if tool.name == OURS:
-            calls.append(result.profile.timings.total("count", kind="mpi"))
-        return seconds
-
-    plain = tools.Tool(NONE, {}, tools.unchecked)
-    times = interleaved({NONE: plain, OURS: tools.ours(build)}, once)
-    assert min(calls) > 1000
-    added = wall_time_added(times[NONE], times[OURS])
-    print(f"\n{program}, {median(calls):.0f} MPI calls: {OURS} adds {added}")

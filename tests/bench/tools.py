@@ -46,7 +46,7 @@ def check_ours(result, case, events):
         assert set(profile.states("recorder")) == {"active"}
     else:
         rows = profile.timings.where(rank=0, kind=case.kind)
-        assert sum(row.timed for row in rows if case.label in "/".join(row.node)) == events
+        assert sum(row.count for row in rows if case.label in "/".join(row.node)) == events
 
 
 def check_budget(result, case, events):
@@ -138,7 +138,8 @@ def for_mpi(build):
 
 
 def kokkos_tool(name, path, check, **env):
-    return Tool(name, {"KOKKOS_TOOLS_LIBS": path, **env}, check)
+    """Kokkos 3 knows only the second variable."""
+    return Tool(name, {"KOKKOS_TOOLS_LIBS": path, "KOKKOS_PROFILE_LIBRARY": path, **env}, check)
 
 
 def for_kokkos(build, case):
