@@ -180,6 +180,10 @@ class Runner:
             "OMPI_MCA_hwloc_base_binding_policy": "none",
             "OMPI_MCA_pml": "ob1",  # probing for networks takes longer than most tests
             "HWLOC_PLUGINS_PATH": "/dev/null",  # and so does probing for OpenCL, X and PCI devices
+            # Each of these spares every start some shared memory or components that go unused.
+            "PMIX_MCA_gds": "hash",
+            "OMPI_MCA_rtc_hwloc_vmhole": "none",
+            "OMPI_MCA_coll": "^adapt,han,monitoring,sm,sync",
             "OMPI_MCA_mpi_yield_when_idle": "1" if IS_PARALLEL else None,
             "OMPI_MCA_odls_base_sigkill_timeout": "0",  # no grace for the ranks of a failed job
             # Concurrent jobs race to make and remove a session folder that they share.

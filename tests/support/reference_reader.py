@@ -87,8 +87,10 @@ class Profile:
 
     def _read(self, group):
         """The table's rows, and the names of its columns that index /nodes."""
-        columns, links = {}, []
-        for name in group.id:
+        columns, links, names = {}, [], list(group.id)
+        if h5d.open(group.id, names[0]).shape == (0,):
+            return Rows(), links  # as most tables of a small run are
+        for name in names:
             values, members, index_of = read_column(group.id, name)
             if members:
                 values = [members[value] for value in values]

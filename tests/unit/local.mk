@@ -19,4 +19,6 @@ tests_unit_plain_LDADD = librecorder.la libcommon.la $(CMOCKA_LIBS)
 tests_unit_sanitized_SOURCES = $(unit_sources) $(librecorder_la_SOURCES) $(libcommon_la_SOURCES)
 tests_unit_sanitized_CFLAGS = $(tests_unit_plain_CFLAGS) -fsanitize=address,undefined \
 	-fno-sanitize-recover=all
+# The optimizer would be slow, and remove accesses that the sanitizers check.
+$(tests_unit_sanitized_OBJECTS): override CFLAGS += -O0
 tests_unit_sanitized_LDADD = $(CMOCKA_LIBS)
