@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -83,14 +84,21 @@ def _claim(finding: Finding, ledger: Ledger, own_ns: float) -> Claim:
 def _crowds(run: Run) -> list[tuple[float, str, list[int]]]:
     """For each host that has one: the load, the text and the ranks of its most crowded binding."""
     rows = run.read("ranks", "cpus", "host_cpus")
-    hosts: dict[int, list[int]] = {}
-    for rank in np.flatnonzero((rows["cpus"] >= 0) & (run.host >= 0)).tolist():
-        hosts.setdefault(int(run.host[rank]), []).append(rank)
-    most_crowded, crowds = cache(_most_crowded), []  # most hosts are laid out alike
-    for ranks in hosts.values():
-        bindings = tuple(map(run.text, rows["cpus"][ranks].tolist()))
-        if crowd := most_crowded(bindings, int(rows["host_cpus"][ranks[0]])):
-            crowds.append((crowd[0], crowd[1], [ranks[at] for at in crowd[2]]))
+    known = np.flatnonzero((rows["cpus"] >= 0) & (run.host >= 0))
+    order = known[np.argsort(run.host[known], kind="stable")]
+    starts = np.flatnonzero(np.diff(run.host[order], prepend=-1)).tolist()
+    ranks, cpus, host_cpus = (
+        each.tolist() for each in (order, rows["cpus"][order], rows["host_cpus"][order])
+    )
+
+    @cache  # most hosts are laid out alike
+    def most_crowded(texts: tuple[int, ...], count: int) -> tuple[float, str, list[int]] | None:
+        return _most_crowded(tuple(map(run.text, texts)), count)
+
+    crowds = []
+    for start, stop in pairwise([*starts, len(ranks)]):
+        if crowd := most_crowded(tuple(cpus[start:stop]), host_cpus[start]):
+            crowds.append((crowd[0], crowd[1], [ranks[start + at] for at in crowd[2]]))
     return crowds
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -91,16 +92,16 @@ class SampleTotals:
     runnable_ns: float
     """How long those threads waited for a core, which no sample covers."""
 
-    @property
+    @cached_property
     def ranks(self) -> int:
         """What a sum is divided by, to give the mean of a rank."""
         return max(int(self.is_sampled.sum()), 1)
 
-    @property
+    @cached_property
     def are_enough(self) -> bool:
         return bool(self.samples.count[self.samples.is_main_thread].sum() >= MIN_RUN_SAMPLES)
 
-    @property
+    @cached_property
     def period_ns(self) -> float:
         """The time that one sample of a running thread stands for."""
         running = self.samples[~self.samples.is_blocked]

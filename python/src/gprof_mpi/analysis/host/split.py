@@ -9,6 +9,7 @@ from typing import get_args
 
 import numpy as np
 
+from gprof_mpi.analysis.cache import cached_per_run
 from gprof_mpi.analysis.host.samples import sample_totals
 from gprof_mpi.model.kinds import Activity
 from gprof_mpi.model.run import Run
@@ -43,6 +44,7 @@ class Split:
         return [int(each) for each in whole]
 
 
+@cached_per_run
 def time_split(run: Run) -> Split | None:
     """None if there are too few samples, or the run's length is unknown."""
     totals, nodes = sample_totals(run), run.nodes

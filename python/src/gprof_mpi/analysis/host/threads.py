@@ -48,6 +48,7 @@ def thread_rows(run: Run) -> list[Row]:
     return found
 
 
+@cached_per_run
 def by_rank(run: Run) -> dict[str, Floats]:
     """For each of the run's ranks: its main thread's times, and its other threads' running."""
     rows, size = thread_columns(run), len(run.ranks)
