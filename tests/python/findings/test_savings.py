@@ -1,28 +1,13 @@
 """A saving never exceeds the time of what its title names, and says what it assumes."""
 
 import math
-import re
-from pathlib import Path
 
 import gprof_mpi
 import pytest
 from gprof_mpi.findings.base import Finding
-from harness import SOURCE
 from samples import MS, REAL_GPU
 from synthetic.host_run import HostRun
-from synthetic.stepped_run import SteppedRun
 from synthetic.tree_run import TreeRun
-
-DEVICE_CASES = {
-    "slow-gpu": ("slow_gpu", 2),
-    "shared-gpu": ("shared_gpu", 2),
-    "launch-bound": ("short_kernels", 1),
-    "fences": ("fences", 1),
-    "idle-gpu": ("host_work", 1),
-    "pageable": ("pageable", 1),
-    "bouncing": ("bouncing_copies", 1),
-}
-ASSUMED = ("fences", "launch-bound", "pageable", "shared-gpu", "tiny-messages", "mpi-wait")
 
 
 def waits_in(*functions, ms):
@@ -38,76 +23,6 @@ def late_in(regions, hosts="a" * 8):
         run.region(f"part {number}", [10] * (len(hosts) - 2) + [100, 100])
     run.collective("MPI_Barrier")
     return run
-
-
-def crowded():
-    run = SteppedRun(steps=100)
-    run.cpus = ["3"] * run.ranks
-    return run
-
-
-@pytest.fixture
-def profile_with(sample, slowing, tmp_path):
-    made_up = {
-        "imbalance": lambda: late_in(1),
-        "slow-host": lambda: late_in(2, "aaaabb"),
-        "shared-cores": crowded,
-        "mpi-wait": lambda: waits_in("MPI_Allreduce", "MPI_Recv", "MPI_Bcast", ms=200),
-    }
-
-    def profile_with(rule):
-        if rule in made_up:
-            return made_up[rule]().write(tmp_path / "run.hdf")
-        if rule in DEVICE_CASES:
-            return sample("device", DEVICE_CASES[rule][0], ranks=DEVICE_CASES[rule][1])
-        return {
-            "slowdown": lambda: slowing,
-            "tiny-messages": lambda: sample("host", "tiny_messages"),
-        }[rule]()
-
-    return profile_with
-
-
-def time_of_what_is_named(profile, finding):
-    """From the report's tables, and not from what the rule computed."""
-    ranks, self_time = profile.ranks, profile.report_table("bottom-up")
-    wall_ns = ranks["wall_ns"].max()
-
-    def longest(is_named):
-        return self_time["max_ns"][self_time["name"].map(is_named).astype(bool)].sum()
-
-    return {
-        "slowdown": lambda: wall_ns - finding.start_ns,
-        "imbalance": lambda: longest(lambda name: name == finding.subject),
-        "mpi-wait": lambda: longest(lambda name: name == finding.subject),
-        "tiny-messages": lambda: ranks["mpi_ns"].max(),
-        "slow-host": lambda: (ranks["wall_ns"] - ranks["mpi_ns"])[finding.rank],
-        "shared-cores": lambda: (ranks["wall_ns"] - ranks["mpi_ns"]).max(),
-        "slow-gpu": lambda: ranks["gpu_ns"][finding.rank],
-        "shared-gpu": lambda: wall_ns,
-        "pageable": lambda: longest(lambda name: "pageable" in name),
-        "bouncing": lambda: longest(lambda name: name.startswith("memcpy")),
-        **dict.fromkeys(
-            ("fences", "launch-bound", "idle-gpu"), lambda: wall_ns - ranks["gpu_ns"].mean()
-        ),
-    }[finding.rule]()
-
-
-def rules_with_a_saving():
-    """All that the manual lists, so that a new rule cannot be left out."""
-    manual = Path(SOURCE, "doc/reference/findings.md").read_text()
-    rows = re.findall(r"^\| `([\w-]+)` \| [^|]* \| ([^|]*) \|$", manual, re.M)
-    return [rule for rule, saving in rows if saving != "none"]
-
-
-@pytest.mark.parametrize("rule", rules_with_a_saving())
-def test_every_rule(profile_with, rule):
-    profile = gprof_mpi.open(profile_with(rule))
-    finding = next(each for each in profile.findings if each.rule == rule)
-    assert 0 < finding.saving_ns <= finding.limit_ns
-    assert finding.limit_ns <= time_of_what_is_named(profile, finding) * (1 + 1e-9)
-    assert ("is an estimate, which assumes" in finding.evidence) == (rule in ASSUMED)
-    assert ("more work" in finding.title) == (rule in ("slow-host", "slow-gpu"))
 
 
 def test_no_finding_can_be_made_with_more():

@@ -14,7 +14,7 @@ import numpy as np
 from gprof_mpi._util import units
 from gprof_mpi._util.arrays import Groups
 from gprof_mpi.analysis.host.functions import main_callees
-from gprof_mpi.analysis.host.io_time import io_time
+from gprof_mpi.analysis.host.io_time import main_threads_computing
 from gprof_mpi.analysis.host.places import (
     UNNAMED,
     Place,
@@ -51,13 +51,6 @@ def _hot_place(
     return (place, time_ns) if is_hot and not is_hidden and not is_named else None
 
 
-def _computing(run: Run) -> Samples:
-    samples = sample_totals(run).samples
-    samples = samples[samples.is_main_thread & samples.doing(run, "computing")]
-    for_files = np.append(io_time(run).formatting.frame, io_time(run).parsing.frame)
-    return samples[samples.are_work(run) & ~np.isin(samples.frame, for_files)]
-
-
 def _by_users_functions(run: Run, samples: Samples) -> Samples:
     """The samples with their stacks cut at the innermost function that the user wrote. Those of
     imports and of a script's top level are left out."""
@@ -69,7 +62,7 @@ def _by_users_functions(run: Run, samples: Samples) -> Samples:
 
 
 def interpreted(context: Context, ledger: Ledger) -> Iterator[Claim]:
-    run, samples = context.run, _computing(context.run)
+    run, samples = context.run, main_threads_computing(context.run)
     samples = samples[run.stacks.functions.kind[samples.owners(run)] == "python"]
     if not len(samples):
         return
@@ -109,7 +102,7 @@ def _mostly_in(run: Run, samples: Samples, place: Place) -> str:
 
 
 def compiled(context: Context, ledger: Ledger) -> Iterator[Claim]:
-    run, samples = context.run, _computing(context.run)
+    run, samples = context.run, main_threads_computing(context.run)
     if not (found := _hot_place(context, ledger, samples, COMPILED_SHARE)):
         return
     place, time_ns = found

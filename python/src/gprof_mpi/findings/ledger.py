@@ -76,6 +76,10 @@ class Ledger:
             knows_gpu_time=not math.isnan(context.busy_gpu_ns),
         )
 
+    @property
+    def saved_ns(self) -> float:
+        return float(np.nansum([finding.saving_ns for finding in self.findings]))
+
     def has_found(self, *rules: str) -> bool:
         return any(finding.rule in rules for finding in self.findings)
 

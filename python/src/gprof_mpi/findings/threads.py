@@ -8,6 +8,7 @@ import numpy as np
 
 from gprof_mpi._util import units
 from gprof_mpi._util.arrays import sum_by_key
+from gprof_mpi.analysis.host.io_time import main_threads_computing
 from gprof_mpi.analysis.host.places import Place, known_frames, main_place
 from gprof_mpi.analysis.host.samples import MIN_SAMPLES, sample_totals
 from gprof_mpi.analysis.host.threads import OpenMp, in_parallel_regions, open_mp
@@ -43,7 +44,8 @@ def serial_part(context: Context, ledger: Ledger) -> Iterator[Claim]:
         totals.samples.is_main_thread & ~in_parallel_regions(run)[totals.samples.frame]
     ]
     serial = serial[serial.are_work(run)]
-    computing = serial[serial.doing(run, "computing")]
+    computing = main_threads_computing(run)
+    computing = computing[~in_parallel_regions(run)[computing.frame]]
     serial_ns = team.serial_ns * computing.time_ns.sum() / (serial.time_ns.sum() or 1)
     saving = serial_ns * (1 - 1 / team.threads)
     place = main_place(run, computing)

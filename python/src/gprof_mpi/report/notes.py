@@ -239,8 +239,11 @@ def run_notes(run: Run) -> list[str]:
 
 
 def energy_notes(run: Run) -> list[str]:
-    span_ns = gpu_health.energy_span_ns(run)
-    if not 0 < span_ns < 0.95 * run.length_ns:
+    enough_ns = 0.95 * run.length_ns
+    span_ns = gpu_health.energy_span_ns(run.select(run.ranks[0]))
+    if span_ns < enough_ns:  # else one rank spares reading the rows of all
+        span_ns = gpu_health.energy_span_ns(run)
+    if not 0 < span_ns < enough_ns:
         return []
     return [
         f"GPU energy covers {units.time(span_ns)} of the run: a GPU is read from just after "

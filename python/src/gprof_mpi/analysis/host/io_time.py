@@ -115,3 +115,11 @@ def io_time(run: Run) -> IoTime:
     needed_ns[rank] = run.useful_ns[rank] - sampled[rank]
     added_ns = float(np.fmin(worst_ns, run.length_ns - known_max(needed_ns)))
     return IoTime(in_files, formatting, parsing, float(mpi_ns.sum()), rank, worst_ns, added_ns)
+
+
+def main_threads_computing(run: Run) -> Samples:
+    """Outside MPI, and without the conversions that count as I/O."""
+    samples, found = sample_totals(run).samples, io_time(run)
+    samples = samples[samples.is_main_thread & samples.doing(run, "computing")]
+    for_files = np.append(found.formatting.frame, found.parsing.frame)
+    return samples[samples.are_work(run) & ~np.isin(samples.frame, for_files)]

@@ -171,6 +171,9 @@ def slowdown(context: Context, ledger: Ledger) -> Iterator[Claim]:
     cause = Attribution(run, counter, change).cause()
     if run.is_paused and (not cause or cause.label == run.labels.outside):
         return  # uncounted steps in a pause look exactly like a slowdown
+    if not cause or cause.label == run.labels.outside:
+        # It may be the code that other findings name, so only what they leave can get faster.
+        saving *= 1 - ledger.saved_ns / run.length_ns
 
     slower = f"{new / old - 1:.0%} slower" if new < 3 * old else f"{new / old:,.1f} times as slow"
     start_ns, end_ns = (_moment_ns(run, counter, round(step)) for step in (change.step, end))
