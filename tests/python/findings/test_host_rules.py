@@ -112,6 +112,24 @@ def test_a_starved_rank(found, no_core_ms, expected):
     assert found(run, host_cpus=8) == expected
 
 
+def test_a_busy_host_hides_no_other_finding(found):
+    run = SampledRun(1)
+    spread_work(run, [600])
+    run.sample("main > dump > fprintf", 400, "io")
+    run.wait_for_a_core(9000)
+    assert [rule for rule, _, _ in found(run, host_cpus=8)] == ["busy-host", "io"]
+
+
+def test_page_faults_are_not_called_reads(tmp_path):
+    run = SampledRun(1)
+    spread_work(run, [6000])
+    run.sample("main > transform", 4000, "io", is_blocked=True)
+    times = {"time_ns": 4000 * MS, "read_ns": 4000 * MS, "write_ns": 0}
+    run.out.add("files", rank=0, path="(page faults)", count=400, **times)
+    (finding,) = gprof_mpi.open(run.write(tmp_path / "run.hdf")).findings
+    assert finding.title == "Waiting for pages from disk in transform"
+
+
 def test_a_starved_rank_with_time_to_spare_delays_nobody(found):
     run = SampledRun(2)
     spread_work(run, [10_000, 2000])

@@ -47,4 +47,4 @@ def test_the_title_names_all_that_is_saved(tmp_path, run, title, saving_ms):
 def test_the_report_says_what_is_estimated_or_taken_for_useful(command):
     text = " ".join(command("report", REAL_GPU).out.split())
     assert "~wait is a high estimate" in text
-    assert "take for useful work: waiting for the GPU (at least " in text
+    assert "counts as useful work: waiting for the GPU (at least " in text

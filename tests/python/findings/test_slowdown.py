@@ -253,6 +253,17 @@ def test_a_new_phase_or_new_roles_are_none(slowdown, tmp_path, node, kept):
     assert slowdown(tmp_path / "phases.hdf") is None
 
 
+@pytest.mark.parametrize("have_roles", [False, True])
+def test_work_that_moves_between_roles_is_none(slowdown, tmp_path, have_roles):
+    run = SteppedRun()
+    run.ms["flux"][:3, 1000:] += 4
+    run.ms["flux"][3, 1000:] -= 4
+    with editing(run.write(tmp_path / "run.hdf"), tmp_path / "roles.hdf") as file:
+        rows = file["node_bins"]
+        rows["ranks"][rows["node"][:] == node_named(file, "MPI_Allreduce")] = 4 - have_roles
+    assert (slowdown(tmp_path / "roles.hdf") is None) == have_roles
+
+
 def test_ranks_that_finish_early_do_not_slow_the_steps(slowdown, tmp_path):
     with editing(SteppedRun().write(tmp_path / "all.hdf"), tmp_path / "half.hdf") as file:
         rows = file["node_bins"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from dataclasses import dataclass, field
 
@@ -57,9 +58,16 @@ class Context:
         uses_gpu = np.where(np.isnan(run.gpu_ns), run.gpu >= 0, run.gpu_ns > 0)
         self.gpu_ranks = max(int(np.count_nonzero(uses_gpu)), 1)
         self.busy_gpu_ns = _busy_time_of_gpus(run) if gpu_time_is_complete(run) else math.nan
+        self._least_ns = MIN_SHARE * run.length_ns
 
     def is_significant(self, saving_ns: float) -> bool:
-        return saving_ns > 0 and saving_ns >= MIN_SHARE * self.run.length_ns
+        return saving_ns > 0 and saving_ns >= self._least_ns
+
+    def shortened_by(self, saving_ns: float) -> Context:
+        """The same, but a saving is judged against a run that is so much shorter."""
+        shorter = copy.copy(self)
+        shorter._least_ns = MIN_SHARE * (self.run.length_ns - saving_ns)
+        return shorter
 
 
 def _busy_time_of_gpus(run: Run) -> float:

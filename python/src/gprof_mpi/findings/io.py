@@ -20,6 +20,8 @@ from gprof_mpi.model.run import Run
 
 SMALL_BYTES, MANY_CALLS = 64 << 10, 100
 """This many reads or writes, of less than that on average, are worth a mention."""
+PAGE_FAULTS = "(page faults)"
+"""The path in /files of the time that a thread slept in page faults."""
 LESS_OUTPUT = "Write less, or less often: see the output intervals in the program's input."
 FASTER_FILES = "Keep the files on a faster file system, such as a local disk or scratch."
 
@@ -49,17 +51,17 @@ def _traffic(run: Run, rank: int, is_read: bool) -> tuple[str, bool]:
     return text, bool(calls >= MANY_CALLS and moved / calls < SMALL_BYTES)
 
 
+def _busiest_path(run: Run, is_read: bool) -> str:
+    key = "read_ns" if is_read else "write_ns"
+    rows = [row for row in files.file_rows(run) if row[key] > 0]
+    return str(max(rows, key=lambda row: row["ranks"] * row[key])["name"]) if rows else ""
+
+
 def _busiest_file(run: Run, is_read: bool) -> str:
-    rows = files.file_rows(run)
-    row = max(
-        rows,
-        key=lambda row: row["ranks"] * np.nan_to_num(row["read_ns" if is_read else "write_ns"]),
-        default=None,
-    )
-    if not row or not row["read_ns" if is_read else "write_ns"] > 0:
+    path = _busiest_path(run, is_read)
+    if not path or path == PAGE_FAULTS:
         return ""
-    path = row["name"] if len(row["name"]) <= 70 else "..." + row["name"][-67:]
-    return f' The busiest file is "{path}".'
+    return f' The busiest file is "{path if len(path) <= 70 else "..." + path[-67:]}".'
 
 
 def _callee(run: Run, samples: Samples) -> str:
@@ -97,6 +99,16 @@ def _converting(run: Run, samples: Samples, is_read: bool) -> _Culprit:
 
 def _in_files(run: Run, found: IoTime) -> _Culprit:
     is_read = files.is_mostly_read(run)
+    if is_read and _busiest_path(run, is_read) == PAGE_FAULTS:
+        title, _, function, site = _sampled(run, found.in_files, "Waiting for pages from disk")
+        return _Culprit(
+            title,
+            " Those are page faults: in libraries at their first use, in mapped files, or in swap.",
+            "If a second run has them too, look for a host that is short of memory, and keep the "
+            "program and its mapped files on a faster file system.",
+            function,
+            site,
+        )
     what = "Reading files" if is_read else "Writing files"
     title, evidence, function, site = _sampled(run, found.in_files, what)
     traffic, are_small = _traffic(run, found.worst_rank, is_read)

@@ -59,6 +59,8 @@ def _with_savings(context: Context) -> tuple[Finding, ...]:
             after = ledger.after(claim)
             if claim.is_always_reported or context.is_significant(after.findings[-1].saving_ns):
                 ledger = after
+        if rule is cpu_binding.too_few_cores:  # a busy host must not hide the program's own faults
+            context = context.shortened_by(ledger.saved_ns)
     return ledger.findings
 
 

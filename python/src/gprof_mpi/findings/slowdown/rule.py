@@ -23,15 +23,12 @@ from gprof_mpi.findings.slowdown.change_point import (
     ChangePoint,
     find_change_point,
 )
-from gprof_mpi.model import rank_bins
+from gprof_mpi.findings.slowdown.other_changes import is_new_phase, lacked_cores
 from gprof_mpi.model.run import Run
 
 MORE_THROTTLED = 0.25
 """By how much the share of throttled readings must rise. A busy GPU may be at its power limit all
 the time, which explains no change."""
-MIN_CALLS_PER_STEP, NEW_PHASE_FACTOR = 0.5, 20
-"""A node that comes so often on one side of a change, and this many times more seldom on the other,
-marks a new phase."""
 REMEDIES = {
     "throttled_heat": "Have that host's cooling checked, or run without it.",
     "throttled_power": "Look at the GPU's power limit with nvidia-smi -q -d POWER.",
@@ -102,31 +99,6 @@ def _slowed_alike(run: Run, change: ChangePoint, factor: float) -> bool:
     return bool((old >= math.sqrt(factor) * new)[MainLoop(Repeats(run)).frequent()].all())
 
 
-def _is_new_phase(run: Run, steps: Steps, change: ChangePoint) -> bool:
-    """Whether a region, kernel or call is part of the steps on only one side of the change, or the
-    ranks that make it differ. The program then does something else, as when it has tuned itself or
-    moved from equilibration to production, and the times of its steps cannot be compared."""
-    nodes, time_bins = run.nodes, run.time_bins
-    sums = [time_bins.sums(bin_mask) for bin_mask in (change.before, change.after)]
-    ranks = np.maximum(np.maximum(sums[0].ranks, sums[1].ranks), 1)
-    old, new = (
-        each.count / ranks / steps.count(bin_mask)
-        for each, bin_mask in zip(sums, (change.before, change.after), strict=True)
-    )
-    is_regular = np.maximum(old, new) >= MIN_CALLS_PER_STEP
-    is_regular &= ~nodes.of_role("poll", "tool") & ~time_bins.has_gaps & ~run.timings.is_cut_short
-    is_one_sided = np.minimum(old, new) < np.maximum(old, new) / NEW_PHASE_FACTOR
-    has_new_roles = nodes.of_kind("mpi") & (2 * np.minimum(sums[0].ranks, sums[1].ranks) <= ranks)
-    return bool((is_regular & (is_one_sided | has_new_roles)).any())
-
-
-def _lacked_cores(run: Run, steps: Steps, change: ChangePoint, added_ns: float) -> bool:
-    """Whether some rank's wait for a core grew by half as much as a step did."""
-    weights = change.after / steps.count(change.after) - change.before / steps.count(change.before)
-    grown = rank_bins.weighted(run, weights, "runnable_ns")["runnable_ns"]
-    return bool(np.nan_to_num(grown).max() >= added_ns / 2)
-
-
 def _window_option(run: Run, steps: Steps | None, bin_mask: Flags) -> str:
     first, last = np.flatnonzero(bin_mask)[[0, -1]]
     if steps:
@@ -164,9 +136,9 @@ def slowdown(context: Context, ledger: Ledger) -> Iterator[Claim]:
     saving = (new - old) * (end - change.step)
     if not context.is_significant(saving) or not (steps or _slowed_alike(run, change, new / old)):
         return
-    if _is_new_phase(run, counter, change):
+    if is_new_phase(run, counter, change):
         return
-    if ledger.has_found(*SHORT_OF_CORES) and _lacked_cores(run, counter, change, new - old):
+    if ledger.has_found(*SHORT_OF_CORES) and lacked_cores(run, counter, change, new - old):
         return
     cause = Attribution(run, counter, change).cause()
     if run.is_paused and (not cause or cause.label == run.labels.outside):
