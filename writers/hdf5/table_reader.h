@@ -5,7 +5,7 @@
 
 #include "writers/hdf5/tables.h"
 
-enum { GPM_MAX_READ_COLUMNS = 5 }; /* beside the rank */
+enum { GPM_MAX_READ_COLUMNS = 8 }; /* beside the rank */
 
 #define GPM_COLUMN_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
