@@ -81,8 +81,8 @@ def split_bar(run: Run) -> str:
     whose = "the average rank's" if len(run.ranks) > 1 else "the"
     return (
         f'<div class="split">{"".join(boxes)}</div><ul class="parts">{"".join(entries)}</ul>'
-        f'<p class="hint">The time of {whose} main thread. Time in MPI is measured; its parts and '
-        "the rest are estimates.</p>"
+        f'<p class="hint">The time of {whose} main thread. Calls of MPI and CUDA are measured, '
+        "and the rest is an estimate.</p>"
     )
 
 

@@ -56,10 +56,12 @@ def _seconds(run: Run) -> Floats:
 
 
 def _over_time(run: Run, traces: list[Row], height: int, **layout: Any) -> Figure:
-    """The margins are fixed, or each figure's labels would move its axis."""
+    """The side margins are fixed, or each figure's labels would move its axis."""
     time = axis("seconds", range=[0, _seconds(run)[-1]], showgrid=False, ticks="outside")
-    top = 48 if "xaxis2" in layout or "legend" in layout else 8
-    margin = {"l": 76, "r": 76, "t": top, "b": 48, "autoexpand": False}
+    margin = {"l": 76, "r": 88, "t": 8, "b": 8}
+    for key in layout:
+        if key.startswith("yaxis"):
+            layout[key]["automargin"] = False
     look = {"xaxis": time | layout.pop("xaxis", {}), "margin": margin, "showlegend": False}
     return figure(traces, height, meta="over time", **(look | layout))
 
@@ -112,7 +114,7 @@ def step_time(scope: Scope, findings: list[Finding]) -> Figure | None:
     }
     counting = slice(steps.first, int(np.argmax(steps.done)) + 1)
     done, reached = steps.done[counting], seconds[counting]
-    on_top = {"overlaying": "x", "matches": "x", "side": "top", "ticks": "outside"}
+    on_top = {"overlaying": "x", "matches": "x", "side": "top", "tickangle": 0, "ticks": "outside"}
     marks = [
         {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}
         | {"line": {"color": ALARM, "dash": "dot", "width": 1.5}}
@@ -134,7 +136,7 @@ def rank_by_time(run: Run) -> dict[str, Figure]:
     """Heat maps of rank against time, by column: the share of each bin in which a rank was outside
     MPI, and in which its GPU worked."""
     groups, time_bins = rank_matrices.RankGroups.at_most(MAX_RANK_GROUPS, run), run.time_bins
-    columns = [rank_bins.OUTSIDE_MPI] + ["gpu_work_ns"] * run.uses_gpu
+    columns = [rank_bins.OUTSIDE_MPI] * (known_max(run.mpi_ns) > 0) + ["gpu_work_ns"] * run.uses_gpu
     cells = {name: np.full(len(groups) * len(time_bins), np.nan) for name in columns}
     for rank, bins, values in rank_bins.blocks(run, *columns):
         cell = rank // groups.width * len(time_bins) + bins
