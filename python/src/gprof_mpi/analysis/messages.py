@@ -86,7 +86,7 @@ def wait_rows(run: Run) -> list[Row]:
             "mean_ns": ratio(run.wait_ns[node], time.ranks[node]),
             "share": ratio(run.wait_ns[node], all_ns) if run.wait_ns[node] <= all_ns else None,
             "share_of_call": min(ratio(run.wait_ns[node], time.sum[node]), 1),
-            "estimated": methods[at] == "estimate",
+            "estimated": methods[at] != "barrier",
         }
         if run.has_all_ranks:  # /waits has no rank
             row["max_ns"] = waits["max_ns"][at] if waits["max_ns"][at] >= 0 else np.nan

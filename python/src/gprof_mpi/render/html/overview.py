@@ -69,7 +69,7 @@ def split_bar(run: Run) -> str:
         return ""
     boxes, entries = [], []
     for name, time_ns in parts.items():
-        if (share := time_ns / whole_ns) >= MIN_SHARE:
+        if (share := float(time_ns / whole_ns)) >= MIN_SHARE:
             label, look = text(units.share(share)), f"background: {COLOURS[name]}"
             boxes.append(
                 f'<span style="flex: {share:.4f}; {look}" title="{name}">'
