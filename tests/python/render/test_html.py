@@ -66,6 +66,7 @@ def test_pictures_zoom_and_tables(browse):
         const heading = (text) => all("#table-mpi th").find((each) => each.textContent == text);
         const box = () => all("#figure-tree .slice").find((b) => /^converge/.test(b.textContent));
         const seen = {
+          seconds: $("#figure-memory").layout.xaxis.range,
           sections: texts("h2").slice(0, 3),
           arrow: texts(".wait > span"),
           parts: texts(".parts li"),
@@ -98,6 +99,7 @@ def test_pictures_zoom_and_tables(browse):
         "28% MPI",
         "5% starting MPI",
     ]
+    assert seen["seconds"] == pytest.approx([0, 5.48], abs=0.01)
     assert seen["finding"] == 'Load imbalance in "refine"'
     assert seen["drawn"] == [
         f"figure-{key}" for key in ("memory", "tree", "gpu-tree", "heat-map", "matrix")

@@ -55,9 +55,14 @@ def _seconds(run: Run) -> Floats:
     return run.time_bins.edges / 1e9
 
 
+def _length(run: Run) -> float:
+    """In seconds. An early profile has no bins."""
+    return float(_seconds(run)[-1] or np.nan_to_num(known_max(run.wall_ns)) / 1e9)
+
+
 def _over_time(run: Run, traces: list[Row], height: int, **layout: Any) -> Figure:
     """The side margins are fixed, or each figure's labels would move its axis."""
-    time = axis("seconds", range=[0, _seconds(run)[-1]], showgrid=False, ticks="outside")
+    time = axis("seconds", range=[0, _length(run)], showgrid=False, ticks="outside")
     margin = {"l": 76, "r": 88, "t": 8, "b": 8}
     for key in layout:
         if key.startswith("yaxis"):
@@ -68,7 +73,7 @@ def _over_time(run: Run, traces: list[Row], height: int, **layout: Any) -> Figur
 
 def _blanks(run: Run, start: float, end: float, before: str, after: str) -> dict[str, list[Row]]:
     """Shades the time before `start` and after `end`, and says why a plot has nothing there."""
-    length, shapes, annotations = _seconds(run)[-1], list[Row](), list[Row]()
+    length, shapes, annotations = _length(run), list[Row](), list[Row]()
     for left, right, why in ((0, start, before), (end, length, after)):
         if right > left:
             place = {"type": "rect", "x0": left, "x1": right, "yref": "paper", "y0": 0, "y1": 1}
@@ -279,7 +284,7 @@ def _levels(run: Run, space: str) -> tuple[Floats, Floats]:
     )
     if len(level) > 1 and np.isnan(level[-1]):
         return np.append(time, time[-1]), np.append(level[:-1], [level[-2], np.nan])
-    end = max(_seconds(run)[-1], *time[-1:])
+    end = time.max(initial=_length(run))
     return np.concatenate([[0], time, [end]]), np.concatenate([[0], level, level[-1:]])
 
 
