@@ -147,9 +147,8 @@ static void start_stretch(struct gpm_polls *polls, uint64_t now)
     polls->skip_pulses = polls->is_sampling && !gpm_mode_get() ? polls->stretch_pulses : 0;
 }
 
-/* Ends a stretch of untimed polls. `pulsed` is the node of the last one if a pulse came within it.
- */
-static void end_stretch(struct gpm_polls *polls, uint64_t end, struct gpm_node *pulsed)
+/* Ends a stretch of untimed polls. `is_pulsed` says that a pulse came within the last one. */
+static void end_stretch(struct gpm_polls *polls, uint64_t end, bool is_pulsed)
 {
     const int64_t length = GPM_MAX((int64_t)(end - polls->stretch_start), 0);
     polls->uncharged += untimed_in_stretch(polls);
@@ -164,8 +163,8 @@ static void end_stretch(struct gpm_polls *polls, uint64_t end, struct gpm_node *
             polls->recent_booked /= 2;
         }
         polls->recent_length += length;
-    } else if (pulsed) { /* what came before the pulse may still have been work */
-        add_gap(pulsed, end, length, GPM_MIN(length, MOST_UNBOOKED_GAPS * gap_ticks) / 4);
+    } else if (is_pulsed) { /* what came before the pulse may still have been work */
+        add_gap(polls->last_node, end, length, GPM_MIN(length, MOST_UNBOOKED_GAPS * gap_ticks) / 4);
         stop_sampling(polls, end);
     } else if (polls->stretch_pulses != GPM_LOAD(gpm_poll_pulses)) { /* it came between two polls */
         stop_sampling(polls, end);
@@ -183,7 +182,7 @@ void gpm_poll_add_untimed(struct gpm_thread *thread, struct gpm_node *node, uint
     struct gpm_polls *polls = &thread->polls;
     const uint64_t now = gpm_clock_ticks();
     polls->last_node = node;
-    end_stretch(polls, now, pulses != GPM_LOAD(gpm_poll_pulses) ? node : NULL);
+    end_stretch(polls, now, pulses != GPM_LOAD(gpm_poll_pulses));
     start_stretch(polls, now);
     polls->skip_pulses = 0; /* so that the next poll is timed */
 }
@@ -224,7 +223,7 @@ void gpm_poll_add_timed(struct gpm_thread *thread, struct gpm_node *node, uint64
     if (!dense_ticks)
         return;
     if (untimed_in_stretch(polls))
-        end_stretch(polls, start, NULL);
+        end_stretch(polls, start, false);
     if (node->timed < ALWAYS_TIMED) {
         start_stretch(polls, end);
         return;

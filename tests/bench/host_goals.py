@@ -41,7 +41,7 @@ def compare_events(run, program, case, contenders, work, goal):
     )
     ns = {name: median(each.ns for each in found) for name, found in samples.items()}
     floor, ours = ns[FLOOR] - ns[NONE], ns[OURS] - ns[NONE]
-    # A run of few events states the cost of the start and the finish.
+    # A run of few events states the cost of the start.
     fixed = sample(run, program, case, contenders[OURS], BATCH).stated_ns
     stated = (median(each.stated_ns for each in samples[OURS]) - fixed) / (case.events - BATCH)
     baseline = f"{ns[NONE]:.0f} ns bare, floor +{floor:.1f}"

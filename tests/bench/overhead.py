@@ -39,7 +39,7 @@ class Sample:
     rss_mib: float
     start_ms: float
     finish_ms: float
-    stated_ns: float  # the sum of overhead_estimate_ns
+    stated_ns: float  # the sum of overhead_estimate_ns, less the time of the writer
 
 
 def interleaved(variants, once, rounds=ROUNDS):
@@ -62,6 +62,13 @@ def launch(run, tool, *command, ranks=1, **options):
     return result
 
 
+def stated_before_writer_ns(result):
+    """The writer's time varies by more than the events cost."""
+    number, unit = re.search(r"(\S+) (m?s) of it to write", result.stderr).groups()
+    writer_ns = float(number) * {"ms": 1e6, "s": 1e9}[unit]
+    return sum(row.overhead_estimate_ns - writer_ns for row in result.profile.ranks)
+
+
 def sample(run, program, case, tool, events):
     spawned = time.monotonic_ns()
     command = program if isinstance(program, tuple) else (program,)
@@ -70,14 +77,13 @@ def sample(run, program, case, tool, events):
     line = re.search(r"^measured (.*)", result.stdout, re.M)[1]
     timed, fastest, played, started, finishing, rss_kib = map(int, line.split())
     tool.check(result, case, played)
-    estimate = result.profile.ranks.total("overhead_estimate_ns") if tool.name == OURS else 0
     return Sample(
         timed / events,
         fastest / BATCH,
         rss_kib / 1024,
         (started - spawned) / 1e6,
         (ended - finishing) / 1e6,
-        estimate,
+        stated_before_writer_ns(result) if tool.name == OURS else 0,
     )
 
 
