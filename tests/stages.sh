@@ -83,7 +83,7 @@ stop_stages() {
 # -g1 keeps the lines of backtraces, and leaves out the slow tracking of variables. The generated
 # wrappers take the optimizer longer than all the rest, so it gets only those of Open MPI.
 build_for_open_mpi() {
-    configure_in build/openmpi MPICC="$(find_mpicc)" CFLAGS="${CFLAGS:--O2 -g1}"
+    configure_in build/openmpi MPICC="$(find_mpicc)" CFLAGS="${CFLAGS:--O2 -g1 -fstack-protector-strong}"
     quietly make -C build/openmpi -j"$(nproc)" stage \
         --eval 'mpi/mpich/%_wrappers.lo: override CFLAGS += -O0'
 }

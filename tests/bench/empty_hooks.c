@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+int InitializeInjection(void);
 
 #define EMPTY_HOOKS(what)                                                                          \
     void kokkosp_begin_##what(const char *label, uint32_t device, uint64_t *event)                 \
@@ -22,8 +22,12 @@ EMPTY_HOOKS(parallel_reduce)
 EMPTY_HOOKS(parallel_scan)
 EMPTY_HOOKS(fence)
 
-void kokkosp_begin_deep_copy(void)
+void kokkosp_begin_deep_copy(struct gpm_kokkos_space to_space, const char *to_label, const void *to,
+                             struct gpm_kokkos_space from_space, const char *from_label,
+                             const void *from, uint64_t bytes)
 {
+    (void)to_space, (void)to_label, (void)to, (void)from_space, (void)from_label, (void)from;
+    (void)bytes;
 }
 
 void kokkosp_end_deep_copy(void)

@@ -24,14 +24,14 @@ static hsize_t read_chunk(hid_t table, const char *column, hsize_t first, int64_
 void gpm_hdf5_read_table(hid_t file, enum gpm_table table, const char *const *columns,
                          gpm_row_visitor *visit, void *context)
 {
-    static int64_t ranks[GPM_CHUNK_ROWS], values[GPM_MAX_READ_COLUMNS][GPM_CHUNK_ROWS];
+    static int64_t ranks[GPM_CHUNK_ROWS], values[GPM_MAX_COLUMNS][GPM_CHUNK_ROWS];
     hid_t group = gpm_h5_check(H5Gopen2(file, gpm_tables[table].name, H5P_DEFAULT));
     for (hsize_t first = 0, count; (count = read_chunk(group, "rank", first, ranks));
          first += count) {
         for (size_t column = 0; columns[column]; column++)
             read_chunk(group, columns[column], first, values[column]);
         for (size_t i = 0; i < count; i++) {
-            int64_t row[GPM_MAX_READ_COLUMNS];
+            int64_t row[GPM_MAX_COLUMNS];
             for (size_t column = 0; columns[column]; column++)
                 row[column] = values[column][i];
             visit(context, (size_t)ranks[i], row);

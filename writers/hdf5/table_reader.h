@@ -5,8 +5,6 @@
 
 #include "writers/hdf5/tables.h"
 
-enum { GPM_MAX_READ_COLUMNS = 8 }; /* beside the rank */
-
 #define GPM_COLUMN_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* `values` has the columns that were asked for, in that order. */
