@@ -88,11 +88,11 @@ build_for_open_mpi() {
         --eval 'mpi/mpich/%_wrappers.lo: override CFLAGS += -O0'
 }
 
-# It takes the objects of the build for Open MPI, except where a source asks which MPIs there are.
+# It takes the objects of the build for Open MPI, except where a source asks what configure found.
 build_for_mpich() {
     local differing shared
     configure_in build/mpich --with-mpi=mpicc.mpich CFLAGS="${CFLAGS:--O2 -g1}" --without-cuda
-    differing=$(grep -rlE 'GPM_FIRST_MPI_FAMILY|GPM_SONAME_VERSION_' src mpi collectors writers |
+    differing=$(grep -rlE 'GPM_(FIRST_MPI|SONAME_VERSION|CUDA_MAJOR)' src mpi collectors writers |
         sed -E 's|.*/(.*)\.c$|\1.|')
     shared=$(cd build/openmpi && find src mpi collectors writers -type f ! -name '*.P*o' |
         grep -vF -e "$differing" -e openmpi -e tests_unit)

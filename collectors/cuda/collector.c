@@ -2,6 +2,7 @@
  * application starts CUDA, and the library then loads the CUPTI plug-in. The variable does not name
  * the plug-in itself, because the driver would not say why it failed to load. */
 #include "src/runtime/collector.h"
+#include "collectors/cuda/find_cupti.h"
 #include "collectors/cuda/other_clients.h"
 #include "src/base/errno_guard.h"
 #include "src/base/isolation.h"
@@ -15,7 +16,6 @@
 #include "src/record/mode.h"
 #include "src/runtime/lifecycle.h"
 #include "src/runtime/modules.h"
-#include "src/runtime/plugin_loader.h"
 #include "src/runtime/process_info.h"
 
 #include <dlfcn.h>
@@ -42,17 +42,17 @@ static bool wants_pc_sampling(void)
 
 static const struct gpm_probe_kind *wanted_probe(void)
 {
-    static const struct gpm_probe_kind counters = {.status = &counters_status,
-                                                   .variable = "GPROF_MPI_COUNTERS",
-                                                   .plugin = "gprof_mpi/counters.so",
-                                                   .toolkit = "CUDA 12.6 or later",
-                                                   .node = "gprof_mpi counters"};
-    static const struct gpm_probe_kind pc_sampling = {.status = &pc_sampling_status,
-                                                      .variable = "GPROF_MPI_PC_SAMPLING",
-                                                      .plugin = "gprof_mpi/pc_sampling.so",
-                                                      .toolkit = "CUDA",
-                                                      .node = "gprof_mpi pc_sampling"};
-    return wants_pc_sampling() ? &pc_sampling : wants_counters() ? &counters : NULL;
+    static struct gpm_probe_kind counters = {.status = &counters_status,
+                                             .variable = "GPROF_MPI_COUNTERS",
+                                             .toolkit = "CUDA 12.6 or later",
+                                             .node = "gprof_mpi counters"};
+    static struct gpm_probe_kind pc_sampling = {.status = &pc_sampling_status,
+                                                .variable = "GPROF_MPI_PC_SAMPLING",
+                                                .toolkit = "CUDA",
+                                                .node = "gprof_mpi pc_sampling"};
+    struct gpm_probe_kind *kind = wants_pc_sampling() ? &pc_sampling : &counters;
+    kind->plugin = gpm_cuda_plugin(wants_pc_sampling() ? "pc_sampling.so" : "counters.so");
+    return wants_pc_sampling() || wants_counters() ? kind : NULL;
 }
 
 static void disable_gpu_collectors(enum gpm_state state, const char *reason)
@@ -75,8 +75,7 @@ static void start_tracing(void)
     gpm_status_set(&gpm_gpu_status, GPM_ACTIVE, NULL);
     gpm_cupti_yield_to_static_clients();
     const char *problem = gpm_tracing_hand_over_reason();
-    gpm_backend_entry *attach =
-        problem ? NULL : gpm_plugin_load("gprof_mpi/cupti.so", "CUDA", GPM_BACKEND_ENTRY, &problem);
+    gpm_backend_entry *attach = problem ? NULL : gpm_cupti_plugin_load(GPM_BACKEND_ENTRY, &problem);
     if (!attach || (problem = gpm_tracing_start(attach, wanted_probe())))
         disable_gpu_collectors(GPM_UNAVAILABLE, problem);
     else

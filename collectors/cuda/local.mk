@@ -1,4 +1,6 @@
+AM_CPPFLAGS += -DGPM_CUDA_MAJOR='"$(CUDA_MAJOR)"'
 libgprof_mpi_la_SOURCES += \
+	collectors/cuda/find_cupti.c collectors/cuda/find_cupti.h \
 	collectors/cuda/collector.c collectors/cuda/other_clients.c collectors/cuda/other_clients.h \
 	collectors/cuda/static_cupti.c collectors/cuda/static_cupti.h
 
