@@ -4,5 +4,6 @@
 
 lint_packages=(git shellcheck clang-tidy)
 # Each release of these formats or judges a little differently.
-lint_wheels=('clang-format==14.0.6' 'ruff==0.17.8' 'mypy==2.5.0' 'import-linter==2.18' './python[typing]')
+lint_wheels=('clang-format==14.0.6' 'ruff==0.17.8' 'mypy==2.5.0' 'import-linter==2.18' './python[typing]'
+    'hatchling==1.33.0' tomlkit)
 port_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)

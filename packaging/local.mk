@@ -1,7 +1,8 @@
 # What lets other tools find the installed product.
 templates = packaging/gprof_mpi.pc.in packaging/gprof_mpi-config.cmake.in \
 	packaging/gprof_mpi-config-version.cmake.in packaging/modulefile.in
-EXTRA_DIST += $(templates) packaging/man/gprof-mpi-run.1.in packaging/spack_repo
+EXTRA_DIST += $(templates) packaging/man/gprof-mpi-run.1.in packaging/spack_repo \
+	pyproject.toml packaging/hatch_build.py packaging/build-wheel
 CLEANFILES += $(templates:.in=) packaging/gprof-mpi-run.1
 
 pkgconfigdir = $(libdir)/pkgconfig

@@ -1,5 +1,5 @@
 EXTRA_DIST += tests/run tests/stages.sh tests/conftest.py tests/pytest.ini tests/integration \
-	tests/gpu tests/bench tests/cluster tests/docs tests/fixtures tests/fuzz tests/planted \
+	tests/gpu tests/bench tests/cluster tests/docs tests/fixtures tests/fuzz tests/pip tests/planted \
 	$(wildcard $(srcdir)/tests/support/*.py $(srcdir)/tests/support/*.[ch]) \
 	tests/support/standins/cuda/libcuda.c tests/support/standins/nvml/nvml.c \
 	tests/support/standins/nccl

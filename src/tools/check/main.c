@@ -1,5 +1,6 @@
 /* gprof-mpi-run --check: tries each part on this host, and says what to do about any that fails. */
 #include "src/base/log.h"
+#include "src/base/path.h"
 #include "src/config/launcher_env.h"
 #include "src/config/settings.h"
 #include "src/tools/check/directory_checks.h"
@@ -140,6 +141,14 @@ static void check_mpi(int launched_tasks)
         return;
     }
     struct gpm_trial trial = gpm_trial_run("mpi");
+    /* A wheel has plug-ins for MPIs that its host need not have. */
+    char launcher[PATH_MAX];
+    if (launched_tasks <= 1 && strncmp(trial.cause, "libmpi", strlen("libmpi")) == 0 &&
+        !gpm_path_find_program("", "mpiexec", launcher)) {
+        gpm_print_verdict(GPM_ABSENT, "mpi", "there is no MPI here");
+        gpm_print_remedy("for an MPI program, load its MPI and check again");
+        return;
+    }
     const struct gpm_collectors_row *row = *trial.cause ? NULL : collector_row(&trial, "mpi");
     if (row && row->state != GPM_ACTIVE) {
         const char *reason = gpm_trial_text(&trial, row->reason);
