@@ -142,7 +142,8 @@ class Timings:
         for block in blocks(file, nodes, labels, ranks, *more_columns):
             self._add(block)
             for name, total in sums.items():
-                total += sum_ints_by_key(block.node, np.maximum(block.rows[name], 0), len(nodes))
+                if (values := block.rows[name]).max() > 0:
+                    total += sum_ints_by_key(block.node, np.maximum(values, 0), len(nodes))
         self.count, self.timed, self.bytes, self.bytes_received, self.bounded = sums.values()
 
         # The profile ends inside MPI_Finalize, so no time is missing there.

@@ -99,8 +99,9 @@ def _labels(file: ProfileFile) -> DerivedColumn:
 
 def _provides(file: ProfileFile) -> DerivedColumn:
     added = {name: file.add_string(words) for name, words in PROVIDES.items()}
-    by_name = np.array([added.get(text, -1) for text in file.strings])
-    return DerivedColumn(by_name[file.read("collectors", "name")["name"]], index_of="strings")
+    names, of_row = np.unique(file.read("collectors", "name")["name"], return_inverse=True)
+    words = np.array([added.get(file.strings[name], -1) for name in names], np.int64)
+    return DerivedColumn(words[of_row], index_of="strings")
 
 
 def add_missing_columns(file: ProfileFile) -> None:
