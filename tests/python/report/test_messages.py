@@ -4,6 +4,7 @@ row, each with one reduction of 8 bytes and 16 KiB for each neighbour."""
 import pytest
 from samples import REAL_GPU, by_name
 from synthetic import large_run
+from synthetic.tree_run import TreeRun
 
 
 def test_waits_name_the_site_and_the_late_rank(data):
@@ -34,3 +35,11 @@ def test_peers(data):
 def test_the_peers_of_a_large_run_are_cut_and_counted(command, large_profile):
     text = command("report", large_profile, "-t", "peers", "--top", 3).out
     assert f"and {3000 * len(large_run.NEIGHBOURS) - 3:,} more" in text
+
+
+def test_file_io_is_not_passed_off_as_messages(command, tmp_path):
+    run = TreeRun()
+    run.node("mpi", "MPI_File_sync", 400, role="io")
+    text = command("report", run.write(tmp_path / "run.hdf")).out
+    assert "400 ms (40%) in MPI, of which 400 ms on files" in text
+    assert "counts MPI's file I/O as communication" in text

@@ -20,6 +20,9 @@ from gprof_mpi.analysis.work import gpu_time_is_complete
 from gprof_mpi.model.run import Run
 from gprof_mpi.report import host_summary
 
+MIN_FILE_IO_SHARE = 0.02
+"""From this share of the run on, the time in MPI's calls for files is stated."""
+
 
 def _job(run: Run) -> str:
     where = units.counted(len(run.file.ranks), "rank")
@@ -105,17 +108,22 @@ def _parallel_efficiency(figures: Efficiency) -> str:
 
 def _run_summary(run: Run) -> list[str]:
     parts, figures, wall_ns = [], efficiency(run), known_mean(run.wall_ns)
+    file_io_ns = float(run.timings.mpi_io_ns.sum()) / run.recorded_ranks
+    has_file_io = file_io_ns >= MIN_FILE_IO_SHARE * wall_ns
     if known_max(run.mpi_ns) > 0:
         init = known_mean(run.timings.init_ns + 0 * run.mpi_ns)
         parts.append(f"{units.time_and_share(known_mean(run.mpi_ns), wall_ns)} in MPI")
         parts[-1] += _on_other_threads(run, run.timings.mpi_other_ns)
         parts[-1] += f", of which {units.time(init)} to start MPI" if init else ""
+        if has_file_io:
+            parts[-1] += f"{' and' if init else ', of which'} {units.time(file_io_ns)} on files"
     if known_max(run.gpu_ns) > 0 and not run.collectors.stops("gpu_time"):
         least = "" if gpu_time_is_complete(run) else "at least "
         parts.append(f"{least}{units.time_and_share(known_mean(run.gpu_ns), wall_ns)} on the GPU")
     lines = _means(run, parts)
     if len(run.ranks) > 1 and not math.isnan(figures.parallel):
         lines += [_parallel_efficiency(figures), *_what_passes_for_useful(run)]
+        lines += ["Efficiency counts MPI's file I/O as communication."] * has_file_io
     if not math.isnan(figures.gpu_parallel):
         balance = f" (GPU load balance {units.share(figures.gpu_load_balance)})"
         lines.append(
