@@ -18,7 +18,7 @@ test_packages=("${configure_packages[@]}" gfortran hdf5-tools
     libgl1-mesa-dri fonts-dejavu-core clang libclang-rt-dev cmake environment-modules groff-base
     golang-go iproute2 gdb valgrind)
 # shellcheck disable=SC2034
-test_wheels=('./python[test,hatchet]' 'pytest-xdist>=3.2' nvtx)
+test_wheels=('./python[test,hatchet]' 'pytest-xdist>=3.2' nvtx hatchling tomlkit)
 
 # The oldest and the newest Python whose frames are read. The system's is tested too.
 install_other_pythons() {
