@@ -3,9 +3,9 @@
 #include "src/base/square_root.h"
 
 /* The most by which the GPU's clock may run faster than the host's. An H200's did by 2e-6. */
-static const double max_drift = 1e-4;
-/* The offset behind other work until one has been learnt, as on an H200. */
-static const double first_offset_ns = 2300;
+static const double max_drift = 5e-5;
+/* By idleness: the offsets until some have been learnt, as on an H200. */
+static const double first_offset_ns[] = {2300, 1400};
 /* How much of an offset may be owed to the records that were on when it was learnt. */
 static const double share_of_records = 0.05;
 
@@ -27,14 +27,14 @@ double gpm_event_queued_ns(double earlier_queued_ns, double gpu_ns, double host_
 static double pooled_ns(bool is_copy, bool is_idle)
 {
     const struct pooled *pool = &pools[is_copy][is_idle];
-    return pool->count ? pool->ns / pool->count : is_idle ? 0 : first_offset_ns;
+    return pool->count ? pool->ns / pool->count : first_offset_ns[is_idle];
 }
 
 /* How long the GPU waited for the host to launch the work; 0 if that was hidden. */
 static double idle_ns(struct gpm_event_reading reading)
 {
     double ns = reading.launch_ns - reading.queued_ns;
-    return ns > GPM_MAX(pooled_ns(false, false), 0) ? ns : 0;
+    return ns > GPM_MAX(pooled_ns(false, false) - pooled_ns(false, true), 0) ? ns : 0;
 }
 
 void gpm_event_offset_learn(struct gpm_event_offsets *offsets, struct gpm_event_reading reading,
@@ -57,7 +57,7 @@ struct gpm_event_offset gpm_event_offset(const struct gpm_event_offsets *offsets
     const struct gpm_offset_sum *own = &offsets->by_idleness[idle > 0];
     const struct pooled *pool = &pools[reading.is_copy][idle > 0];
     double ns = idle + (own->ns + pooled_ns(reading.is_copy, idle > 0)) / (own->count + 1);
-    double deviation = (pool->deviations + first_offset_ns) / (pool->count + 1);
+    double deviation = (pool->deviations + first_offset_ns[false]) / (pool->count + 1);
     return (struct gpm_event_offset){.ns = ns,
                                      .error_ns = deviation / gpm_square_root(own->count + 1) +
                                                  share_of_records * magnitude(ns)};

@@ -10,9 +10,10 @@
 #include <stdbool.h>
 
 struct gpm_event_reading {
-    double ns;        /* between the two events */
-    double queued_ns; /* from the call that records the first event until the GPU reached it */
-    double launch_ns; /* from that call until the work was launched */
+    double ns; /* between the two events */
+    /* Both from the return of the call that records the first event. */
+    double queued_ns; /* until the GPU reached that event */
+    double launch_ns; /* until the work was launched */
     bool is_copy;     /* or a memset */
 };
 
@@ -23,8 +24,9 @@ struct gpm_event_offsets {
     } by_idleness[2];
 };
 
-/* The `queued_ns` of an event, from that of an earlier one and the time between the two on each
- * clock. The GPU's clock is never read: the events that waited least are taken not to have waited.
+/* How long after its call began the GPU reached an event: from the same for an earlier one, and the
+ * time between the two on each clock. The GPU's clock is never read: the events that waited least
+ * are taken not to have waited.
  */
 double gpm_event_queued_ns(double earlier_queued_ns, double gpu_ns, double host_ns);
 

@@ -8,6 +8,8 @@
 
 /* How long a launch that has ended waits for its record. */
 static const double record_timeout_ns = GPM_SECOND;
+/* An event that is this much later than the earliest has not stood in a queue. */
+static const double jitter_ns = 500;
 
 /* An event belongs to a context. */
 struct gpm_event_pool {
@@ -17,6 +19,7 @@ struct gpm_event_pool {
     void *anchor;
     uint64_t anchor_ticks;
     double anchor_queued_ns;
+    double fastest_ns; /* of the calls that recorded a first event */
 };
 
 struct list {
@@ -133,12 +136,15 @@ static void find_queued_time(struct gpm_timed_launch *launch, double tick_ns)
     struct gpm_event_pool *pool = launch->pool;
     void *anchor = pool->anchor;
     double gpu_ns, host_ns = (double)(int64_t)(launch->begun - pool->anchor_ticks) * tick_ns;
-    launch->queued_ns = 0;
+    double queued_ns = 0, call_ns = (double)(launch->launching - launch->begun) * tick_ns;
     if (anchor && driver->read(anchor, launch->events[0], &gpu_ns) == GPM_EVENTS_READ)
-        launch->queued_ns = gpm_event_queued_ns(pool->anchor_queued_ns, gpu_ns, host_ns);
+        queued_ns = gpm_event_queued_ns(pool->anchor_queued_ns, gpu_ns, host_ns);
+    /* The events that waited least are those of the fastest calls. A rarer call is slower. */
+    pool->fastest_ns = anchor ? GPM_MIN(pool->fastest_ns, call_ns) : call_ns;
+    launch->queued_ns = GPM_MAX(queued_ns - (call_ns - pool->fastest_ns) - jitter_ns, 0);
     pool->anchor = launch->events[0];
     pool->anchor_ticks = launch->begun;
-    pool->anchor_queued_ns = launch->queued_ns;
+    pool->anchor_queued_ns = queued_ns;
     launch->events[0] = anchor;
 }
 

@@ -2,7 +2,7 @@
 
 enum {
     MIN_BLOCKS = 8,  /* a block has at most this fraction of the launches before it */
-    MAX_OVERRUN = 4, /* times target.longest_ticks, after which a block is cut short */
+    MAX_OVERRUN = 2, /* times target.longest_ticks, after which a block is cut short */
     MAX_LEVEL = 20,
 };
 

@@ -56,7 +56,17 @@ static bool has_stalled(const struct gpm_timed_launch *launch, double tick_ns, d
     double stall_ns = STALL_LAUNCHES * launch_ns;
     return (double)(launch->ended - launch->launched) * tick_ns > stall_ns &&
            launch->queued_ns + launch->reading_ns <
-               (double)(launch->ended - launch->begun) * tick_ns + stall_ns;
+               (double)(launch->ended - launch->launching) * tick_ns + stall_ns;
+}
+
+/* A record makes a copy's call longer by about as much as a launch takes, and part of that was in
+ * the offset. So a reading that is this near to the class's mean tells nothing new. */
+static double settle_copy(const struct gpm_launch_sample *sample, double ns, double launch_ns,
+                          double *error_ns)
+{
+    double mean = sample->timed ? sample->sum / (double)sample->timed : ns;
+    *error_ns = GPM_MIN(*error_ns + launch_ns / 2, GPM_MAX(mean, launch_ns) / 4);
+    return GPM_MIN(GPM_MAX(mean, ns - launch_ns), ns + launch_ns);
 }
 
 static void add(const struct gpm_timed_launch *launch, double tick_ns, double launch_ns)
@@ -66,9 +76,8 @@ static void add(const struct gpm_timed_launch *launch, double tick_ns, double la
     struct gpm_event_reading reading = {
         .ns = launch->reading_ns,
         .queued_ns = launch->queued_ns,
-        .launch_ns = launch->blocks
-                         ? (double)(launch->launching - launch->begun) * tick_ns + launch_ns
-                         : (double)(launch->launched - launch->begun) * tick_ns,
+        .launch_ns =
+            launch->blocks ? launch_ns : (double)(launch->launched - launch->launching) * tick_ns,
         .is_copy = (launched->tag & GPM_TAG_KIND) != GPM_GPU_KERNEL};
     bool is_sound = !has_stalled(launch, tick_ns, launch_ns);
     if (launch->is_for_calibration) {
@@ -79,7 +88,9 @@ static void add(const struct gpm_timed_launch *launch, double tick_ns, double la
     struct gpm_event_offset offset = gpm_event_offset(&class->offsets, reading);
     /* Noise can put a short launch below 0. The estimate keeps that, or it would be too high. */
     double ns = is_sound ? reading.ns - offset.ns : (double)class->recent_ns;
-    uint64_t end = launch->begun + (uint64_t)((reading.queued_ns + reading.ns) / tick_ns);
+    if (reading.is_copy)
+        ns = settle_copy(&class->sample, ns, launch_ns, &offset.error_ns);
+    uint64_t end = launch->launching + (uint64_t)((reading.queued_ns + reading.ns) / tick_ns);
     end = GPM_MIN(end, gpm_clock_ticks());
     gpm_launch_tell_listener(launch->cookie, class->sample.node,
                              (struct gpm_interval){end - (uint64_t)(GPM_MAX(ns, 0) / tick_ns), end},

@@ -23,7 +23,7 @@ static const double launches_per_timing = 1.25;
 enum {
     CALIBRATION_SPEED_UP = 8, /* so many times more launches are timed then */
     MAX_IDLE_SPEED_UP = 8,    /* a GPU that is mostly idle has up to so many times more timed */
-    TARGETS_PER_BLOCK = 100,  /* a block should last at most this multiple of the target */
+    TARGETS_PER_BLOCK = 300,  /* a block should last at most this multiple of the target */
 };
 static const double longest_target_ns = GPM_SECOND;
 

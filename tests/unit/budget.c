@@ -141,7 +141,7 @@ UNIT_TEST(intervals_cover_the_truth)
 /* A kernel of 20 us that waits so long in the queue, on a GPU whose events take 2.4 us. */
 static struct gpm_event_reading reading_of(double queued_ns, double launch_ns)
 {
-    return (struct gpm_event_reading){.ns = 20000 + GPM_MAX(2400, launch_ns - queued_ns - 300),
+    return (struct gpm_event_reading){.ns = 20000 + GPM_MAX(2400, launch_ns - queued_ns + 1100),
                                       .queued_ns = queued_ns,
                                       .launch_ns = launch_ns};
 }
@@ -151,11 +151,11 @@ UNIT_TEST(event_offset_follows_the_queue)
 {
     struct gpm_event_offsets idle = {0}, busy = {0}, unseen = {0};
     for (int i = 0; i < 20; i++) {
-        gpm_event_offset_learn(&idle, reading_of(0, 11000), 20000);
-        gpm_event_offset_learn(&busy, reading_of(50000, 11000), 20000);
+        gpm_event_offset_learn(&idle, reading_of(0, 8000), 20000);
+        gpm_event_offset_learn(&busy, reading_of(50000, 8000), 20000);
     }
     for (int queued_ns = 0; queued_ns < 20000; queued_ns += 500) {
-        struct gpm_event_reading reading = reading_of(queued_ns, 9000);
+        struct gpm_event_reading reading = reading_of(queued_ns, 6000);
         assert_in_range(reading.ns - gpm_event_offset(&idle, reading).ns, 19700, 20300);
         assert_in_range(reading.ns - gpm_event_offset(&unseen, reading).ns, 19700, 20300);
     }
