@@ -12,7 +12,7 @@ from statistics import median
 
 import pytest
 import tools
-from overhead import interleaved, launch
+from overhead import LABEL, Case, interleaved, launch, sample
 from tools import HERE, NONE, OURS
 
 HOOKS, COMPLETE = "empty hooks and callback", "GPROF_MPI_BUDGET=0"
@@ -97,6 +97,24 @@ def test_pytorch(build, run):
         pytest.skip("there is no PyTorch")
     command = [sys.executable, HERE / "training.py", 700]
     compare(run, "PyTorch", command, [tools.ours_in_steady_state(build)])
+
+
+def test_empty_launch(build, run):
+    if "cu" not in build.need("kokkos_cxx"):
+        pytest.skip("it needs Kokkos with the CUDA back end")
+    program, case = build.compile(HERE / "kernels.cpp", "-O2"), Case("gpu", "gpu_kernel", LABEL)
+    contenders = [tools.Tool(NONE, {}, tools.unchecked), tools.cupti_floor(build)]
+    contenders += filter(None, [tools.ours_in_steady_state(build), tools.nsight()])
+    samples = interleaved(
+        {tool.name: tool for tool in contenders},
+        lambda tool: sample(run, program, case, tool, 100_000),
+    )
+    ns = {name: median(each.ns for each in found) for name, found in samples.items()}
+    bare = ns.pop(NONE)
+    print(f"\nAn empty launch takes {bare:.0f} ns\n| tool | added ns | ours to it | each round |")
+    for name, time in ns.items():
+        each = " ".join(f"{each.ns - bare:.0f}" for each in samples[name])
+        print(f"| {name} | {time - bare:.0f} | {(ns[OURS] - bare) / (time - bare):.2f} | {each} |")
 
 
 def test_estimates(build, run):

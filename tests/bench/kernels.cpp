@@ -93,6 +93,8 @@ int main(int argc, char **argv)
     Kokkos::kokkos_free<Kokkos::HostSpace>(Kokkos::kokkos_malloc<Kokkos::HostSpace>(1 << 28));
     for (size_t i = 0; i < alive.size(); i++)
         alive[i] = new_view(static_cast<long>(i));
+    if (name == "gpu") // past the budget's first window, as the benchmark shortens it
+        warm_up = 150000;
     measure(cases.at(name), events);
     alive.clear();
     for (int i = 0; i < 3; i++)

@@ -10,7 +10,9 @@
 #include <time.h>
 
 /* The number of events is a multiple of a batch. */
-enum { WARM_UP = 1000, BATCH = 10000 };
+enum { BATCH = 10000 };
+
+static long warm_up = 1000; /* events before the timed ones */
 
 static long long started_ns, timed_ns, finishing_ns, fastest_batch_ns = LLONG_MAX;
 
@@ -44,7 +46,7 @@ __attribute__((noipa)) static void timed_events(void (*play)(long), long events)
 static void measure(void (*play)(long), long events)
 {
     started_ns = now_ns();
-    play(WARM_UP);
+    play(warm_up);
     timed_events(play, events);
     finishing_ns = now_ns();
 }
@@ -58,7 +60,7 @@ static void report(long events)
     while (fgets(line, sizeof line, status))
         sscanf(line, "VmHWM: %ld", &peak_kib); /* NOLINT(cert-err34-c) */
     fclose(status);
-    printf("\nmeasured %lld %lld %ld %lld %lld %ld\n", timed_ns, fastest_batch_ns, events + WARM_UP,
+    printf("\nmeasured %lld %lld %ld %lld %lld %ld\n", timed_ns, fastest_batch_ns, events + warm_up,
            started_ns, finishing_ns, peak_kib);
 }
 
