@@ -7,6 +7,7 @@ gprof_mpi_writer_SOURCES = \
 	writers/hdf5/compress_pool.h writers/hdf5/table_reader.c writers/hdf5/table_reader.h \
 	writers/hdf5/tables.c writers/hdf5/tables.h writers/main.c writers/name_tables.c \
 	writers/name_tables.h writers/nccl_hangs.c writers/nccl_hangs.h \
+	writers/summary/nccl.c writers/summary/nccl.h \
 	writers/summary/nccl_hangs.c writers/summary/nccl_hangs.h \
 	writers/progress.c writers/progress.h writers/rank_stats.c \
 	writers/rank_stats.h writers/samples/charged_frame.c writers/samples/charged_frame.h \

@@ -146,7 +146,15 @@ static void add_rank(struct gpm_totals *totals, const struct gpm_ranks_row *row)
     add_if_known(&totals->mpi_other_ns, row->rank, row->mpi_other_ns);
     add_if_known(&totals->gpu_ns, row->rank, row->gpu_ns);
     add_if_known(&totals->overhead_ns, row->rank, row->overhead_estimate_ns);
+    add_if_known(&totals->gpu_communication_ns, row->rank, row->gpu_communication_ns);
+    add_if_known(&totals->gpu_exposed_ns, row->rank, row->gpu_exposed_ns);
     add_if_known(&totals->rss_peak_bytes, row->rank, row->rss_peak_bytes);
+}
+
+static void add_nccl(struct gpm_totals *totals, const struct gpm_nccl_row *row)
+{
+    totals->nccl_calls += (double)GPM_MAX(row->count, 0);
+    totals->nccl_bytes += (double)GPM_MAX(row->bytes, 0);
 }
 
 static void add_collector(struct gpm_totals *totals, const struct gpm_collectors_row *row)
@@ -172,6 +180,8 @@ void gpm_totals_add_row(struct gpm_totals *totals, enum gpm_table table, const v
         add_estimate(totals, row);
     else if (table == GPM_TABLE_ranks)
         add_rank(totals, row);
+    else if (table == GPM_TABLE_nccl)
+        add_nccl(totals, row);
     else if (table == GPM_TABLE_uvm)
         add_uvm(totals, row);
     else if (table == GPM_TABLE_memory_peaks)

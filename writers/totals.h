@@ -36,6 +36,8 @@ struct gpm_totals {
     struct gpm_rank_stats untimed_gpu; /* counts the GPU operations with no time */
     /* Of the ranks whose collector of GPU time had to stop: when it did. */
     struct gpm_rank_stats gpu_stopped_ns;
+    struct gpm_rank_stats gpu_communication_ns, gpu_exposed_ns; /* of /ranks */
+    double nccl_calls, nccl_bytes;                              /* of all ranks */
     struct gpm_sample_totals sampled;
     struct gpm_map gpu_users; /* how many ranks use a GPU, by its name + 1 */
     int64_t gpu_sharers;      /* ranks whose GPU has other users */

@@ -21,9 +21,8 @@ def nccl_cases(build):
 
 def launcher(ranks):
     """Words to put before a command, so that its ranks start as under torchrun."""
-    start = (
-        f'RANK=$rank WORLD_SIZE={ranks} MASTER_ADDR=localhost MASTER_PORT=1 "$@" & pids="$pids $!"'
-    )
+    launch = f"WORLD_SIZE={ranks} MASTER_ADDR=localhost MASTER_PORT=1"
+    start = f'{launch} RANK=$rank STANDIN_HOST=$rank "$@" & pids="$pids $!"'
     wait = "for pid in $pids; do wait $pid || exit; done"
     script = (
         f"rm -f nccl.*; for rank in {' '.join(map(str, range(ranks)))}; do {start}; done; {wait}"

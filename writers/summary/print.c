@@ -3,6 +3,7 @@
 #include "writers/summary/caveats.h"
 #include "writers/summary/functions.h"
 #include "writers/summary/memory.h"
+#include "writers/summary/nccl.h"
 #include "writers/summary/table.h"
 #include "writers/summary/time_split.h"
 
@@ -110,7 +111,7 @@ void gpm_print_summary(struct gpm_totals *totals, struct gpm_waits *waits,
     print_title(totals);
     struct gpm_time_split split;
     if (gpm_time_split(&totals->sampled, &split)) {
-        gpm_print_time_split(&split);
+        gpm_print_time_split(&split, gpm_communication_title(totals));
         gpm_print_functions(totals);
         if (split.percent[GPM_PART_IDLE] >= LEAST_IDLE_PERCENT)
             gpm_print_most_idle(&totals->sampled);
@@ -123,6 +124,7 @@ void gpm_print_summary(struct gpm_totals *totals, struct gpm_waits *waits,
     print_times(totals, GPM_MPI_TIME,
                 totals->mpi_other_ns.max ? "MPI time, summed over threads" : "MPI time", 4);
     print_longest_wait(waits);
+    gpm_print_nccl(totals);
     gpm_print_memory(totals);
     gpm_last_seen_print(last_seen);
     print_overhead(totals);

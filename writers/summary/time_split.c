@@ -90,10 +90,9 @@ bool gpm_time_split(const struct gpm_sample_totals *totals, struct gpm_time_spli
     return true;
 }
 
-void gpm_print_time_split(const struct gpm_time_split *split)
+void gpm_print_time_split(const struct gpm_time_split *split, const char *communication)
 {
     static const char *const titles[GPM_PART_COUNT] = {[GPM_PART_COMPUTING] = "computing",
-                                                       [GPM_PART_MPI] = "MPI",
                                                        [GPM_PART_GPU_WAIT] = "waiting for the GPU",
                                                        [GPM_PART_IO] = "I/O",
                                                        [GPM_PART_IDLE] = "idle",
@@ -105,7 +104,8 @@ void gpm_print_time_split(const struct gpm_time_split *split)
     const char *before = "Time (sampled):";
     for (size_t part = 0; part < GPM_PART_COUNT; part++) {
         if (split->percent[part]) {
-            fprintf(stderr, "%s %d%% %s", before, split->percent[part], titles[part]);
+            fprintf(stderr, "%s %d%% %s", before, split->percent[part],
+                    part == GPM_PART_MPI ? communication : titles[part]);
             before = ",";
         }
     }

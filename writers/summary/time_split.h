@@ -24,6 +24,7 @@ struct gpm_time_split {
 
 /* False if there are too few samples. */
 bool gpm_time_split(const struct gpm_sample_totals *totals, struct gpm_time_split *split);
-void gpm_print_time_split(const struct gpm_time_split *split);
+/* `communication` is the title of GPM_PART_MPI. */
+void gpm_print_time_split(const struct gpm_time_split *split, const char *communication);
 
 #endif

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from annotated_programs import library, nvtx_include
 from harness import program_source
+from nccl_jobs import standin_nccl
 
 # All that may differ, as patterns for the names in programs/process_state.c, and why.
 ALLOWED = {
@@ -116,6 +117,14 @@ def test_events_of_cuda_programs(build, run, env, source, count):
     program = build.compile("transparency/sources.c", state_library(build), *flags)
     profile, _ = compare(run, program, source, env={**env, "LD_LIBRARY_PATH": build.standin_nvml()})
     assert profile.timings.total("count", name=source) == count
+
+
+def test_events_of_nccl(build, run, comma_locale):
+    flags = "-DWITH_CUDA", "-DWITH_NCCL", nvtx_include(build), *standin_nccl(build), "-lm"
+    program = build.compile("transparency/sources.c", state_library(build), *flags, "-Wl,-z,now")
+    env = {**comma_locale, "TRAPS": 1, "LD_LIBRARY_PATH": build.standin_nvml()}
+    profile, _ = compare(run, program, "nccl", env=env)
+    assert profile.nccl.totals("timed", "function") == {"ncclAllReduce": 20, "ncclSend": 20}
 
 
 @pytest.mark.mpi

@@ -24,15 +24,16 @@ class Efficiency:
 
 
 def gpu_wait_ns(run: Run) -> float:
-    """The mean of a rank's recorded waiting for its GPU, which the POP metrics take for useful."""
+    """The mean of a rank's recorded waiting for its GPU's work, which POP takes for useful."""
     if run.collectors.lack("gpu_time"):
         return math.nan
-    return float(np.nansum(run.timings.label_self.sum[waits_for_gpu(run)])) / run.recorded_ranks
+    waits_ns = float(np.nansum(run.timings.label_self.sum[waits_for_gpu(run)]))
+    return max(waits_ns - float(run.exposed_ns.sum()), 0) / run.recorded_ranks
 
 
 def efficiency(run: Run) -> Efficiency:
     most, mean = float(run.useful_ns.max()), float(run.useful_ns.mean())
-    gpu = run.gpu_ns[run.gpu_ns > 0] if gpu_time_is_complete(run) else np.zeros(0)
+    gpu = run.gpu_work_ns[run.gpu_ns > 0] if gpu_time_is_complete(run) else np.zeros(0)
     parts = [
         ratio(mean, most),
         ratio(most, run.length_ns),

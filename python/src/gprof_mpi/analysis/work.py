@@ -23,8 +23,9 @@ def communicates(run: Run) -> Flags:
 @cached_per_run
 def is_work(run: Run) -> Flags:
     """The labels whose self time is spent working, on the host or the GPU, and not waiting."""
-    nodes, is_mpi = run.nodes, run.nodes.of_kind("mpi")
-    others = is_mpi | (nodes.inside(is_mpi) & ~nodes.on_gpu) | nodes.is_detached
+    nodes = run.nodes
+    is_call = nodes.of_kind("mpi") | nodes.of_role("communication", "startup")
+    others = is_call | (nodes.inside(is_call) & ~nodes.on_gpu) | nodes.is_detached
     others |= nodes.is_tool | ~nodes.has_known_role
     return ~run.labels.having(others) & ~waits_for_gpu(run)
 

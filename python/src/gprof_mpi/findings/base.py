@@ -73,7 +73,7 @@ class Context:
 def _busy_time_of_gpus(run: Run) -> float:
     """The mean busy time of a GPU. Ranks that share a GPU are taken not to overlap on it."""
     device = np.where(run.gpu >= 0, run.gpu, -1 - np.arange(len(run.gpu)))
-    busy = np.bincount(np.unique(device, return_inverse=True)[1], np.nan_to_num(run.gpu_ns))
+    busy = np.bincount(np.unique(device, return_inverse=True)[1], np.nan_to_num(run.gpu_work_ns))
     return known_mean(np.minimum(busy[busy > 0], run.length_ns))
 
 

@@ -36,7 +36,7 @@ class Ledger:
     """The time that no finding has claimed yet, as the mean of a rank or of a GPU."""
 
     idle_ranks_ns: float
-    """In MPI, but for its file I/O, or after a rank ended and before the last one did."""
+    """In MPI, but for its file I/O; in NCCL alone; or from the end of a rank to the last."""
     io_ns: float
     core_wait_ns: float
     """Ready to run outside MPI, with no core to run on."""
@@ -59,7 +59,7 @@ class Ledger:
         """Before any claim."""
         run, timings, split = context.run, context.run.timings, time_split(context.run)
         length = float(np.nan_to_num(run.length_ns))
-        in_mpi = run.mpi_ns - timings.init_ns - timings.mpi_io_ns
+        in_mpi = run.mpi_ns - timings.init_ns - timings.mpi_io_ns + run.exposed_ns
         done_early = np.nan_to_num(run.length_ns - (run.measured_ns - timings.init_ns))
         idle_ranks = _within(known_mean(in_mpi + done_early), length)
         tool_wait = min(float(timings.tool_ns.max() - timings.tool_ns.mean()), idle_ranks)

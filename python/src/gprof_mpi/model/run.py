@@ -44,8 +44,14 @@ class Run:
         )
         self.measured_ns: Floats = self.wall_ns * (np.nan if self.is_paused else 1)
         """Wall time, or NaN if recording was paused for a part of it."""
-        self.useful_ns: Floats = np.maximum(self.measured_ns - self.mpi_ns, 0)
-        """Time outside MPI: useful time, as the POP metrics call it."""
+        self.outside_mpi_ns: Floats = np.maximum(self.measured_ns - self.mpi_ns, 0)
+        on_gpu, exposed = self.read("ranks", "gpu_communication_ns", "gpu_exposed_ns").values()
+        self.exposed_ns: Floats = np.maximum(np.where(exposed < 0, on_gpu, exposed), 0.0)
+        """Time in which the GPU did nothing but communicate, as in NCCL; 0 if none was seen."""
+        self.gpu_work_ns: Floats = np.maximum(self.gpu_ns - self.exposed_ns, 0)
+        """The rest of the GPU's busy time."""
+        self.useful_ns: Floats = np.maximum(self.outside_mpi_ns - self.exposed_ns, 0)
+        """Time outside communication: useful time, as the POP metrics call it."""
         self.recorded_ranks = max(int(np.count_nonzero((self.host >= 0) | (self.wall_ns >= 0))), 1)
         """How many ranks left a journal."""
 

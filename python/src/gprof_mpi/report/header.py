@@ -18,7 +18,7 @@ from gprof_mpi.analysis.steps import Steps, why_no_steps
 from gprof_mpi.analysis.window import Window
 from gprof_mpi.analysis.work import gpu_time_is_complete
 from gprof_mpi.model.run import Run
-from gprof_mpi.report import host_summary
+from gprof_mpi.report import host_summary, nccl_summary
 
 MIN_FILE_IO_SHARE = 0.02
 """From this share of the run on, the time in MPI's calls for files is stated."""
@@ -81,12 +81,12 @@ def _on_other_threads(run: Run, mpi_other_ns: Floats) -> str:
 
 
 def _what_passes_for_useful(run: Run) -> list[str]:
-    """Efficiency takes all of the main thread's time outside MPI for useful."""
+    """Efficiency takes all of the main thread's time outside MPI and exposed NCCL for useful."""
     parts = []
     if run.uses_gpu or (run.gpu >= 0).any():
         waits = gpu_wait_ns(run)
         amount = f" (at least {units.time(waits)} a rank)" if waits > 0 else ""
-        parts.append(f"waiting for the GPU{amount}, also while the GPU communicates or waits")
+        parts.append(f"waiting for the GPU{amount}")
     if threads.others_call_mpi(run):
         parts.append("the main thread's waiting for threads that are in MPI")
     return [f"Efficiency counts as useful work: {'; and '.join(parts)}."] if parts else []
@@ -120,14 +120,15 @@ def _run_summary(run: Run) -> list[str]:
     if known_max(run.gpu_ns) > 0 and not run.collectors.stops("gpu_time"):
         least = "" if gpu_time_is_complete(run) else "at least "
         parts.append(f"{least}{units.time_and_share(known_mean(run.gpu_ns), wall_ns)} on the GPU")
-    lines = _means(run, parts)
+    lines = _means(run, parts) + nccl_summary.lines(run)
     if len(run.ranks) > 1 and not math.isnan(figures.parallel):
         lines += [_parallel_efficiency(figures), *_what_passes_for_useful(run)]
         lines += ["Efficiency counts MPI's file I/O as communication."] * has_file_io
     if not math.isnan(figures.gpu_parallel):
         balance = f" (GPU load balance {units.share(figures.gpu_load_balance)})"
+        idle = "idle or only communicating" if run.exposed_ns.any() else "idle"
         lines.append(
-            f"GPU efficiency {units.share(figures.gpu_parallel)}: a rank leaves its GPU idle for "
+            f"GPU efficiency {units.share(figures.gpu_parallel)}: a rank leaves its GPU {idle} for "
             f"{units.share(1 - figures.gpu_parallel)} of the run{balance * (len(run.ranks) > 1)}."
         )
     if len(lines) > 1 and run.length_ns < 0.98 * known_max(run.wall_ns):
@@ -198,6 +199,6 @@ def facts(scope: Scope, energy: Energy) -> Row:
         found |= {"window": window_facts(scope.window), "step": step}
     else:
         found |= {"wall_ns": scope.wall_ns, "efficiency": asdict(efficiency(run))}
-        found["gpu_wait_ns"] = gpu_wait_ns(run)
+        found |= {"gpu_wait_ns": gpu_wait_ns(run)} | nccl_summary.facts(run)
         found |= {"step": step, "steps": scope.step_count} | host_summary.facts(run)
     return found | {"step_ns": scope.step_ns, "gpu_energy_j": energy.joules}

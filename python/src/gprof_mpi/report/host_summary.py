@@ -22,10 +22,18 @@ MIN_IO_BYTES = 16 << 20
 NO_SAMPLES_IN_WINDOWS = "Functions are known only for the whole run, not for a window."
 
 
+def part_names(run: Run) -> list[str]:
+    """PARTS, with communication named after the libraries that the run used."""
+    if not run.file.length("nccl"):
+        return list(PARTS)
+    name = "MPI and NCCL calls" if (run.mpi_ns > 0).any() else "NCCL calls"
+    return [name if part == "MPI" else part for part in PARTS]
+
+
 def split_lines(run: Run) -> list[str]:
     if not (split := time_split(run)):
         return []
-    parts = zip(split.percents(), PARTS, strict=True)
+    parts = zip(split.percents(), part_names(run), strict=True)
     return ["Time (sampled): " + ", ".join(f"{part}% {name}" for part, name in parts if part)]
 
 

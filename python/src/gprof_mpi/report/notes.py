@@ -37,6 +37,7 @@ RECORDS: dict[Capability, str] = {
     "kokkos_events": "Kokkos's kernels and regions",
     "uvm_transfers": "Transfers of unified memory",
     "nvtx_ranges": "NVTX ranges",
+    "nccl_calls": "NCCL's operations",
     "timeline": "The timeline's events",
     "gpu_health": "The GPUs' clocks and power",
     "gpu_counters": "GPU counters",

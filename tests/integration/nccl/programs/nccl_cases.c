@@ -99,18 +99,16 @@ static void unusual(void)
 
 static __attribute__((noinline)) void augment(long ms)
 {
-    for (double end = now_ns() + 1e6 * (double)ms; now_ns() < end;)
-        for (volatile int i = 0; i < 10000; i++)
-            continue;
+    nanosleep(&(struct timespec){.tv_nsec = ms * 1000000}, NULL);
 }
 
-/* Rank 1 is late for each all-reduce, of which 2 ms overlap with a kernel on rank 0. */
+/* Rank 1 is late for each all-reduce. On rank 0, 2 ms of each overlap with a kernel. */
 static void late_rank(void)
 {
     ncclComm_t world = join(WORLD_ID);
     for (int step = 0; step < 20; step++) {
         if (rank == 1)
-            augment(25);
+            augment(50);
         ncclAllReduce(250000, ncclFloat32, world);
         standin_kernel("backward", rank ? 1000 : 2000000);
         standin_nccl_synchronize();

@@ -20,6 +20,10 @@
 #include <nvtx3/nvToolsExt.h>
 #endif
 
+#ifdef WITH_NCCL
+#include "tests/support/standins/nccl/nccl.h"
+#endif
+
 /* In a bare run nothing defines these. */
 #pragma weak gprof_mpi_push_region
 #pragma weak gprof_mpi_pop_region
@@ -125,6 +129,24 @@ static void cuda(void)
 }
 #endif
 
+#ifdef WITH_NCCL
+static void nccl(void)
+{
+    ncclComm_t world = ncclCommInitRank(0xfedcba9876543210, 2, 0, true);
+    reset_state(); /* NCCL has searched for its plug-ins, and so set errno */
+    standin_nccl_run_alone(1000);
+    for (int round = 0; round < ROUNDS; round++) {
+        ncclGroupStart();
+        ncclAllReduce(1000, ncclFloat32, world);
+        ncclSend(1000, ncclFloat32, 1, world);
+        ncclGroupEnd();
+        standin_synchronize();
+        standin_deliver();
+        work();
+    }
+}
+#endif
+
 /* MPI's own start and end round numbers, and leave any errno. */
 static void mpi_init(void)
 {
@@ -164,6 +186,9 @@ static void run_sources(char **names)
     static const struct test_case cases[] = {
 #ifdef WITH_CUDA
         CASE(nvtx), CASE(cuda),
+#endif
+#ifdef WITH_NCCL
+        CASE(nccl),
 #endif
         CASE(api),  CASE(kokkos), CASE(mpi_init), CASE(mpi), CASE(mpi_finalize), {0}};
     for (; *names; names++) {

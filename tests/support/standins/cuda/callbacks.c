@@ -105,6 +105,7 @@ void standin_start(void)
         initialise();
     activity_start_driver();
     announce(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL);
+    const char *host = getenv("STANDIN_HOST");
     for (uint32_t id = 0; id < 2; id++)
         standin_emit(&(CUpti_ActivityDevice5){.kind = CUPTI_ACTIVITY_KIND_DEVICE,
                                               .globalMemorySize = STANDIN_GPU_MEMORY,
@@ -115,6 +116,7 @@ void standin_start(void)
                                               .maxRegistersPerMultiprocessor = 65536,
                                               .computeCapabilityMajor = 9,
                                               .id = id,
+                                              .uuid.bytes[14] = (char)(host ? *host : 0),
                                               .uuid.bytes[15] = (char)id,
                                               .name = "Stand-in",
                                               .isCudaVisible = 1},

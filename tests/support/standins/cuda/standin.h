@@ -3,6 +3,7 @@
  *
  * STANDIN_FAIL makes it refuse something: driver, version, subscriber, activity, counters,
  * events, switch_off and switch_on for records, or early_flush, as a running kernel would.
+ * Processes whose STANDIN_HOST starts with different characters have different GPUs.
  * STANDIN_VERSION is the version that it claims, and the variable STANDIN_NEWER_CALL names the
  * driver call with that id. */
 #ifndef STANDIN_H

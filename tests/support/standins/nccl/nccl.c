@@ -146,15 +146,23 @@ static void read_configuration(void)
         fclose(file);
 }
 
+static void *open_file(const char *file)
+{
+    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        dlerror();
+    return library;
+}
+
 static void *open_plugin(const char *prefix, const char *name)
 {
     char file[255];
     snprintf(file, sizeof file, "%s%s", name ? name : prefix, name ? "" : ".so");
-    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    void *library = open_file(file);
     if (library || !name)
         return library;
     snprintf(file, sizeof file, "%s-%s.so", prefix, name);
-    return dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    return open_file(file);
 }
 
 static void load_plugin(void)

@@ -141,7 +141,7 @@ class TotalTimes(Times):
                 "rank": run.ranks[at],
                 "name": run.text(run.host[at]),
                 "wall_ns": run.wall_ns[at],
-                "outside_mpi_ns": run.useful_ns[at],
+                "outside_mpi_ns": run.outside_mpi_ns[at],
                 "mpi_ns": run.mpi_ns[at],
                 "mpi_other_ns": run.timings.mpi_other_ns[at],
                 "gpu_ns": run.gpu_ns[at],

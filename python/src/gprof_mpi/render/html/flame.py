@@ -19,7 +19,7 @@ MAX_BOXES = 3000
 MAX_NAME_LENGTH = 300
 COLOURS: dict[Activity, tuple[str, str]] = {
     "computing": ("computing", "#9ec3e6"),
-    "communication": ("MPI", "#f2b880"),
+    "communication": ("communication", "#f2b880"),
     "device_wait": ("waiting for the GPU", "#8fcf9f"),
     "io": ("I/O", "#c3b1e1"),
     "thread_wait": ("waiting for threads", "#f0dc82"),

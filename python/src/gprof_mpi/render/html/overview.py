@@ -10,6 +10,7 @@ from gprof_mpi._util import units
 from gprof_mpi._util.arrays import Ints, known_mean
 from gprof_mpi.analysis.awaited_ranks import Awaited, awaited_ranks
 from gprof_mpi.analysis.host.split import time_split
+from gprof_mpi.analysis.nccl.time import nccl_time
 from gprof_mpi.model.run import Run
 from gprof_mpi.render.html.markup import text
 from gprof_mpi.report.host_summary import PARTS
@@ -23,6 +24,10 @@ COLOURS = {
     "MPI: moving data": "#f8d9b4",
     "MPI: the rest": "#dcc3a8",
     "starting MPI": "#e8d5c4",
+    "NCCL calls": "#e8d5c4",
+    "NCCL: waiting for other ranks": "#ef8a4c",
+    "NCCL: moving data": "#f8d9b4",
+    "NCCL": "#f2b880",
     "waiting for the GPU": "#8fcf9f",
     "I/O": "#c3b1e1",
     "idle": "#d5d9e0",
@@ -45,6 +50,12 @@ def _mpi_parts(run: Run, mpi_ns: float) -> dict[str, float]:
     rest_ns, rows = mpi_ns - start_ns, run.read("rank_waits", *MPI_PARTS, "polling_ns")
     means = {key: np.maximum(rows[key], 0).sum(dtype=float) / run.recorded_ranks for key in rows}
     means["waiting_ns"] = max(means["waiting_ns"] - means.pop("polling_ns"), 0)  # is outside MPI
+    if nccl := nccl_time(run):  # /rank_waits includes it
+        waiting_ns = float(np.nan_to_num(nccl.waiting_ns))
+        means["waiting_ns"] = max(means["waiting_ns"] - waiting_ns, 0)
+        moving_ns = means["latency_ns"] + means["transfer_ns"]
+        of_mpi = max(1 - (nccl.total_ns - waiting_ns) / moving_ns, 0) if moving_ns else 0
+        means |= {key: of_mpi * means[key] for key in ("latency_ns", "transfer_ns")}
     if not (known_ns := sum(means.values())):
         return {"MPI": rest_ns, "starting MPI": start_ns}
     scale = min(rest_ns / known_ns, 1)
@@ -52,14 +63,36 @@ def _mpi_parts(run: Run, mpi_ns: float) -> dict[str, float]:
     return parts | {"MPI: the rest": rest_ns - scale * known_ns, "starting MPI": start_ns}
 
 
+def _gpu_wait_parts(run: Run, wait_ns: float) -> dict[str, float]:
+    """The host's waiting for the GPU is taken to cover the time in which that only communicated."""
+    if not (nccl := nccl_time(run)):
+        return {"waiting for the GPU": wait_ns}
+    exposed_ns = min(float(run.exposed_ns.sum()) / run.recorded_ranks, wait_ns)
+    parts = {"NCCL": exposed_ns}
+    if (waiting := nccl.waiting_ns / nccl.total_ns) >= 0:
+        parts = {
+            "NCCL: waiting for other ranks": waiting * exposed_ns,
+            "NCCL: moving data": (1 - waiting) * exposed_ns,
+        }
+    return parts | {"waiting for the GPU": wait_ns - exposed_ns}
+
+
 def _parts(run: Run) -> dict[str, float]:
     if split := time_split(run):
         parts = dict(zip(PARTS, asdict(split).values(), strict=True))
     else:
         parts = {"outside MPI": known_mean(run.useful_ns), "MPI": known_mean(run.mpi_ns)}
+        parts["NCCL"] = known_mean(run.outside_mpi_ns - run.useful_ns)
     divided: dict[str, float] = {}
     for name, time_ns in parts.items():
-        divided |= _mpi_parts(run, time_ns) if name == "MPI" else {name: time_ns}
+        if name == "MPI" and run.file.length("nccl") and not (run.mpi_ns > 0).any():
+            divided["NCCL calls"] = time_ns
+        elif name == "MPI":
+            divided |= _mpi_parts(run, time_ns)
+        else:
+            divided |= (
+                _gpu_wait_parts(run, time_ns) if name == "waiting for the GPU" else {name: time_ns}
+            )
     return divided
 
 

@@ -184,6 +184,7 @@ def _sections(run: Run, tables: dict[str, Table]) -> Iterator[tuple[str, list[st
                 figures.communication(run),
             ),
             *(_table(tables[key]) for key in ("mpi", "waits", "callers", "sizes", "peers")),
+            *(_table(tables[key]) for key in ("nccl-calls", "nccl-sizes")),
         ],
     )
     yield "Threads and I/O", [_table(tables[key]) for key in ("threads", "io", "files", "idle")]
@@ -205,7 +206,7 @@ def _sections(run: Run, tables: dict[str, Table]) -> Iterator[tuple[str, list[st
 
 def page(scope: Scope) -> str:
     # The GPU table is built apart and uncut, since the figure of GPU health needs its last row.
-    keys = [FINDINGS, *(key for key in TABLES if key not in ("gpus", "functions"))]
+    keys = [FINDINGS, *(key for key in TABLES if key not in ("gpus", "functions", "nccl"))]
     run, report = scope.run, build_report(scope, keys, top=MAX_ROWS)
     tables = {table.key: table for table in report.tables}
     facts = [line for line in report.summary if line not in host_summary.split_lines(run)]

@@ -19,7 +19,7 @@ DATATYPE = Column("datatype", "type", priority=6)
 ALGORITHM = Column("algorithm", "algorithm", priority=7)
 COUNT = Column("count", "calls", units.count)
 BYTES = Column("bytes", "bytes", units.size)
-DEVICE_TIME = "Times are those of NCCL's kernels on the GPU, and include waiting for other ranks."
+DEVICE_TIME = "NCCL's time is that of its kernels, and includes waiting for other ranks."
 
 
 def _captured(rows: list[Row]) -> Column:
@@ -58,7 +58,7 @@ def by_rank(scope: Scope, pattern: re.Pattern[str] | None = None, top: int = 0) 
         *(Column(key) for key in ("path", "protocol", "fused", "timed")),
     ]
     title, omitted = "NCCL operations by rank", len(wanted) - len(rows)
-    return Table("nccl", title, columns, rows, omitted, legend=[DEVICE_TIME])
+    return Table("nccl", title, columns, rows, omitted, hints=[DEVICE_TIME])
 
 
 def calls(scope: Scope) -> Table:
@@ -75,8 +75,7 @@ def calls(scope: Scope) -> Table:
         CALLER,
         Column("path"),
     ]
-    legend = [DEVICE_TIME + " Calls and bytes are means of a rank." * (len(scope.run.ranks) > 1)]
-    return Table("nccl-calls", "NCCL operations", columns, rows, legend=legend)
+    return Table("nccl-calls", "NCCL, for the average rank", columns, rows, hints=[DEVICE_TIME])
 
 
 def sizes(scope: Scope) -> Table:
@@ -93,10 +92,11 @@ def sizes(scope: Scope) -> Table:
         Column("size_class"),
         Column("fused"),
     ]
-    legend = [
-        "Bus bandwidth compares with the speed of a link. Waiting that moves from rank to rank "
-        "lowers it; the best is that of the fastest call."
+    hints = [
+        "bus bandwidth is comparable with the speed of a link; waiting that moves from rank to "
+        "rank lowers it.",
+        "at best is that of the fastest call.",
     ]
-    if any(row["fused"] for row in rows):
-        legend.append("Calls in one group share a kernel, so they show their joint bandwidth.")
-    return Table("nccl-sizes", "NCCL bandwidth by message size", columns, rows, legend=legend)
+    is_fused = any(row["fused"] for row in rows)
+    legend = ["Calls in one group share a kernel, so they show their joint bandwidth."] * is_fused
+    return Table("nccl-sizes", "NCCL by message size", columns, rows, legend=legend, hints=hints)
