@@ -1,5 +1,5 @@
 /* One rank's all-reduces on the stand-in for NCCL. With "launch", each also runs a kernel. */
-#include "tests/bench/measure.h"
+#include "measure.h"
 #include "tests/support/standins/nccl/nccl.h"
 
 #include <string.h>

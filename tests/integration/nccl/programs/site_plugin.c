@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef INTERFACE
+#define INTERFACE 5
+#endif
+
 #define SAY(...) (strcmp(getenv("RANK"), "0") == 0 && printf(__VA_ARGS__) < 0)
 
 static int *own_mask;
