@@ -22,12 +22,17 @@ void gpm_gpu_idle_add_row(struct gpm_gpu_idle *idle, enum gpm_table table, const
     if (table == GPM_TABLE_gpu_idle)
         memcpy(gpm_or_fail(gpm_array_add(&idle->rows, 1)), row, idle->rows.item_size);
     else if (table == GPM_TABLE_ranks && rank->gpu_ns >= 0 && rank->wall_ns >= 0)
-        idle->idle_ns = GPM_MAX(rank->wall_ns - rank->gpu_ns, 0);
+        idle->idle_ns = GPM_MAX(rank->wall_ns - rank->gpu_ns - GPM_MAX(rank->gpu_untimed_ns, 0), 0);
 }
 
 static bool is_unsampled_work(const struct gpm_gpu_idle_row *row)
 {
     return row->cause == GPM_DELAY_WORK && row->frame < 0;
+}
+
+static bool is_host_code(const struct gpm_gpu_idle_row *row)
+{
+    return row->frame >= 0 || is_unsampled_work(row);
 }
 
 static void scale(struct gpm_gpu_idle_row *row, double factor)
@@ -54,21 +59,32 @@ static void divide_work_by_samples(struct gpm_gpu_idle_row *rows, size_t count)
     }
 }
 
-/* The estimate of the GPU's busy time is better than the model's intervals. */
-static void fit_estimates(struct gpm_gpu_idle_row *rows, size_t count, int64_t idle_ns)
+/* The estimate of the GPU's busy time is better than the model's intervals. The model lets work
+ * last until the wait for it returns, so the idle time that it lacks is not in the host's code.
+ * Returns what is still lacking. */
+static int64_t fit_estimates(struct gpm_gpu_idle_row *rows, size_t count, int64_t idle_ns)
 {
-    double all = 0, estimated = 0;
-    for (size_t i = 0; i < count; i++) {
-        all += (double)rows[i].time_ns;
-        estimated += (double)rows[i].estimated_ns;
+    int64_t lacking = idle_ns, estimated = 0, in_host_code = 0;
+    for (const struct gpm_gpu_idle_row *row = rows; row < rows + count; row++) {
+        lacking -= row->time_ns;
+        estimated += row->estimated_ns;
+        in_host_code += is_host_code(row) ? row->estimated_ns : 0;
     }
     if (idle_ns < 0 || estimated <= 0)
-        return;
-    const double factor = fmin(fmax(1 + ((double)idle_ns - all) / estimated, 0), max_scale);
+        return 0;
+    const bool is_too_little = lacking > 0;
+    const int64_t scaled = estimated - (is_too_little ? in_host_code : 0);
+    const double factor =
+        fmin(fmax(1 + (double)lacking / (double)GPM_MAX(scaled, 1), 0), max_scale);
     for (struct gpm_gpu_idle_row *row = rows; row < rows + count; row++) {
-        row->time_ns -= row->estimated_ns;
-        row->time_ns += row->estimated_ns = llround((double)row->estimated_ns * factor);
+        if (is_too_little && is_host_code(row))
+            continue;
+        const int64_t added = llround((double)row->estimated_ns * (factor - 1));
+        row->time_ns += added;
+        row->estimated_ns += added;
+        lacking -= added;
     }
+    return lacking > (int64_t)count ? lacking : 0; /* less is rounding */
 }
 
 /* Many rows become equal once their frames are lines and no longer instructions. */
@@ -103,8 +119,12 @@ void gpm_gpu_idle_finish_rank(struct gpm_gpu_idle *idle, struct gpm_blame *blame
     size_t count = idle->rows.count;
     if (count) {
         divide_work_by_samples(rows, count);
-        fit_estimates(rows, count, idle->idle_ns);
-        count = combine_rows(rows, count);
+        const int64_t lacking_ns = fit_estimates(rows, count, idle->idle_ns);
+        gpm_gpu_idle_add_row(idle, GPM_TABLE_gpu_idle,
+                             &GPM_FILE_ROW(gpu_idle, .rank = rows->rank, .cause = GPM_DELAY_UNKNOWN,
+                                           .time_ns = lacking_ns, .estimated_ns = lacking_ns));
+        rows = idle->rows.items;
+        count = combine_rows(rows, count + 1);
     }
     for (size_t i = 0; i < count; i++)
         charge(blame, &rows[i]);

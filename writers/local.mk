@@ -27,7 +27,7 @@ gprof_mpi_writer_SOURCES = \
 	writers/vtkhdf/cell_data.c writers/vtkhdf/cell_data.h writers/vtkhdf/grid.c \
 	writers/vtkhdf/grid.h writers/vtkhdf/positions.c writers/vtkhdf/positions.h \
 	writers/waits.c writers/waits.h
-gprof_mpi_writer_SOURCES += writers/gpu_idle.c writers/gpu_idle.h
+gprof_mpi_writer_SOURCES += writers/estimate_error.h writers/gpu_idle.c writers/gpu_idle.h
 if HAVE_LIBDW
 gprof_mpi_writer_SOURCES += writers/symbols/debug_info_libdw.c
 else

@@ -39,8 +39,6 @@ int64_t gpm_rank_stats_mean(const struct gpm_rank_stats *stats)
 
 long double gpm_rank_stats_estimated_sum(const struct gpm_rank_stats *stats)
 {
-    if (stats->untimed_sum > 0)
-        return stats->sum + stats->untimed_sum;
     int64_t timed = stats->count - stats->untimed;
     return stats->untimed > 0 && timed > 0 ? stats->sum * stats->count / timed : stats->sum;
 }

@@ -6,6 +6,7 @@
 
 #include "src/base/array.h"
 #include "src/base/hash_map.h"
+#include "writers/estimate_error.h"
 
 struct gpm_allocation_key {
     int64_t space, label, origin;
@@ -45,8 +46,8 @@ struct gpm_rank_stats {
     int64_t bounded; /* of the count: copies that added only an upper bound to the sum */
     int64_t ranks, min, max, min_rank, max_rank;
     long double sum;
-    long double untimed_sum; /* the time of the untimed calls, according to /estimates */
-    int64_t pending_rank;    /* the rank whose value is still being added up, + 1; 0 for none */
+    struct gpm_estimate_error error; /* of the sum */
+    int64_t pending_rank; /* the rank whose value is still being added up, + 1; 0 for none */
     int64_t pending_value;
 };
 
@@ -56,7 +57,7 @@ void gpm_rank_stats_add(struct gpm_rank_stats *stats, int64_t rank, int64_t valu
 void gpm_rank_stats_flush(struct gpm_rank_stats *stats);
 /* -1 if no rank has a value. */
 int64_t gpm_rank_stats_mean(const struct gpm_rank_stats *stats);
-/* The sum, plus the untimed calls: from /estimates, or else at the mean of the timed calls. */
+/* The sum, plus the calls that it leaves out, at the mean of the timed calls. */
 long double gpm_rank_stats_estimated_sum(const struct gpm_rank_stats *stats);
 
 struct gpm_stats_table {

@@ -10,10 +10,18 @@ struct origins {
     bool is_known, are_several;
 };
 
+/* A node's calls that have neither a time nor, so far, an estimate. */
+struct untimed {
+    int64_t rank, count;
+    bool is_on_gpu;
+};
+
 void gpm_totals_init(struct gpm_totals *totals, const struct gpm_name_tables *names)
 {
-    *totals = (struct gpm_totals){
-        .names = names, .gpu_users = GPM_MAP_OF(int64_t), .origins = GPM_MAP_OF(struct origins)};
+    *totals = (struct gpm_totals){.names = names,
+                                  .untimed_calls = GPM_MAP_OF(struct untimed),
+                                  .gpu_users = GPM_MAP_OF(int64_t),
+                                  .origins = GPM_MAP_OF(struct origins)};
     for (enum gpm_metric metric = 0; metric < GPM_METRIC_COUNT; metric++)
         gpm_stats_table_init(&totals->metrics[metric]);
     gpm_sample_totals_init(&totals->sampled, names);
@@ -40,8 +48,10 @@ static void add_timing(struct gpm_totals *totals, const struct gpm_timings_row *
     const struct gpm_nodes_row *node = gpm_names_node(totals->names, row->node);
     if (row->open)
         gpm_rank_stats_add(STATS(totals, GPM_OPEN_AT_END, row->node), row->rank, row->open, 0);
-    if (gpm_kind_has(node->kind, GPM_ON_GPU) && row->timed < row->count)
-        gpm_rank_stats_add(&totals->untimed_gpu, row->rank, 0, row->count - row->timed);
+    if (row->timed < row->count)
+        *(struct untimed *)gpm_or_fail(
+            gpm_map_put(&totals->untimed_calls, (uint64_t)row->node + 1, 0)) = (struct untimed){
+            row->rank, row->count - row->timed, gpm_kind_has(node->kind, GPM_ON_GPU)};
 
     enum gpm_metric metric = gpm_totals_time_metric(node->kind);
     if (metric == GPM_METRIC_COUNT)
@@ -54,11 +64,31 @@ static void add_timing(struct gpm_totals *totals, const struct gpm_timings_row *
 
 static void add_estimate(struct gpm_totals *totals, const struct gpm_estimates_row *row)
 {
-    int64_t label = label_of(totals, row->node);
-    enum gpm_metric metric = gpm_totals_time_metric(gpm_names_node(totals->names, row->node)->kind);
-    if (row->untimed_ns > 0 && metric != GPM_METRIC_COUNT)
-        STATS(totals, metric, label)->untimed_sum += row->untimed_ns;
-    totals->is_mpi_estimated |= metric == GPM_MPI_TIME;
+    struct untimed *untimed =
+        row->node < 0 ? NULL : gpm_map_find(&totals->untimed_calls, (uint64_t)row->node + 1, 0);
+    if (!untimed || row->untimed_ns < 0)
+        return;
+    const struct gpm_nodes_row *node = gpm_names_node(totals->names, row->node);
+    const enum gpm_metric metric = gpm_totals_time_metric(node->kind);
+    if (metric == GPM_METRIC_COUNT)
+        return;
+    struct gpm_rank_stats *time = STATS(totals, metric, node->label);
+    gpm_rank_stats_add(time, row->rank, row->untimed_ns, 0);
+    time->untimed -= untimed->count;
+    untimed->count = 0;
+    gpm_error_add(&time->error, row->error_ns, row->bias_ns);
+    gpm_error_add(untimed->is_on_gpu ? &totals->gpu_ns.error : &totals->mpi_ns.error, row->error_ns,
+                  row->bias_ns);
+}
+
+/* After a rank's last row. */
+static void count_untimed_gpu_work(struct gpm_totals *totals)
+{
+    size_t cursor = 0;
+    for (const struct untimed *node; (node = gpm_map_next(&totals->untimed_calls, &cursor));)
+        if (node->is_on_gpu && node->count)
+            gpm_rank_stats_add(&totals->untimed_gpu, node->rank, 0, node->count);
+    gpm_map_clear(&totals->untimed_calls);
 }
 
 static void note_origin(struct gpm_totals *totals, int64_t label, int64_t origin)
@@ -139,12 +169,14 @@ static void add_gpu_user(struct gpm_totals *totals, int64_t gpu)
 
 static void add_rank(struct gpm_totals *totals, const struct gpm_ranks_row *row)
 {
+    count_untimed_gpu_work(totals); /* of the rank before */
     if (row->gpu >= 0)
         add_gpu_user(totals, row->gpu);
     add_if_known(&totals->wall_ns, row->rank, row->wall_ns);
     add_if_known(&totals->mpi_ns, row->rank, row->mpi_ns);
     add_if_known(&totals->mpi_other_ns, row->rank, row->mpi_other_ns);
-    add_if_known(&totals->gpu_ns, row->rank, row->gpu_ns);
+    add_if_known(&totals->gpu_ns, row->rank,
+                 row->gpu_ns + (row->gpu_ns < 0 ? 0 : GPM_MAX(row->gpu_untimed_ns, 0)));
     add_if_known(&totals->overhead_ns, row->rank, row->overhead_estimate_ns);
     add_if_known(&totals->gpu_communication_ns, row->rank, row->gpu_communication_ns);
     add_if_known(&totals->gpu_exposed_ns, row->rank, row->gpu_exposed_ns);
@@ -219,6 +251,7 @@ void gpm_totals_finish(struct gpm_totals *totals)
         drop_never_timed(totals, metric);
     for (enum gpm_metric metric = 0; metric < GPM_METRIC_COUNT; metric++)
         gpm_stats_table_finish(&totals->metrics[metric]);
+    count_untimed_gpu_work(totals);
     gpm_rank_stats_flush(&totals->untimed_gpu);
     gpm_sample_totals_finish(&totals->sampled);
 }

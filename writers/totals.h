@@ -32,8 +32,8 @@ struct gpm_totals {
     struct gpm_rank_stats wall_ns, mpi_ns, mpi_other_ns, gpu_ns, rss_peak_bytes; /* of /ranks */
     struct gpm_rank_stats overhead_ns; /* of /ranks too, up to the merge */
     int64_t merge_ns;                  /* what the merge and the writer have added to that */
-    bool is_mpi_estimated;             /* some polls were timed by sample */
     struct gpm_rank_stats untimed_gpu; /* counts the GPU operations with no time */
+    struct gpm_map untimed_calls;      /* of the present rank, by node + 1 */
     /* Of the ranks whose collector of GPU time had to stop: when it did. */
     struct gpm_rank_stats gpu_stopped_ns;
     struct gpm_rank_stats gpu_communication_ns, gpu_exposed_ns; /* of /ranks */

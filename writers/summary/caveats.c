@@ -125,6 +125,8 @@ void gpm_print_caveats(struct gpm_totals *totals)
         gpm_print_line("GPU times may be too high: %" PRId64 " ranks take turns on shared GPUs",
                        totals->gpu_sharers);
     print_never_timed(totals);
+    if (totals->gpu_ns.error.is_estimate || totals->mpi_ns.error.is_estimate)
+        gpm_print_line("~ marks a time that is estimated from a sample, and +- its 95%% interval");
     if (totals->untimed_gpu.ranks)
         gpm_print_line("GPU operations counted but not timed: %" PRId64 " on %s",
                        totals->untimed_gpu.count, format_ranks(&totals->untimed_gpu).text);

@@ -29,6 +29,10 @@ static struct gpm_short_text format_mean(const struct gpm_rank_stats *time,
                                          const struct gpm_rank_stats *wall)
 {
     struct gpm_short_text result = gpm_format_time(gpm_rank_stats_mean(time));
+    if (time->error.is_estimate)
+        snprintf(result.text, sizeof result.text, "~%.20s %.20s",
+                 gpm_format_time(gpm_rank_stats_mean(time)).text,
+                 gpm_format_margin(gpm_error_margin_ns(time->error) / (double)time->sum).text);
     const int64_t part = gpm_rank_stats_mean(time), whole = gpm_rank_stats_mean(wall);
     const size_t length = strlen(result.text);
     if (part > 0 && part <= whole)
@@ -56,8 +60,7 @@ static void print_title(const struct gpm_totals *totals)
     if (mpi.max || other->max || gpu.max)
         fputs("; mean of a rank:", stderr);
     if (mpi.max || other->max)
-        fprintf(stderr, " %s%s in MPI", totals->is_mpi_estimated ? "an estimated " : "",
-                format_mean(&mpi, &wall).text);
+        fprintf(stderr, " %s in MPI", format_mean(&mpi, &wall).text);
     if (other->max)
         fprintf(stderr, " on the main thread and %s on others",
                 gpm_format_time(gpm_rank_stats_mean(other)).text);

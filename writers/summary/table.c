@@ -36,16 +36,22 @@ void gpm_print_cells(const struct gpm_totals *totals, const char *name,
     const double share = format == gpm_format_time && totals->wall_ns.sum > 0
                              ? (double)(stats->sum / totals->wall_ns.sum)
                              : -1;
+    const char *mark = stats->error.is_estimate ? "~" : "";
+    char mean[24], max[24];
+    snprintf(mean, sizeof mean, "%s%.20s", mark, format(gpm_rank_stats_mean(stats)).text);
+    snprintf(max, sizeof max, "%s%.20s", mark, format(stats->max).text);
     fprintf(stderr, "  %s %9s %8s %6s %8s %7" PRId64,
-            gpm_format_padded_name(is_long ? "" : name, GPM_NAME_COLUMN).text, count,
-            format(gpm_rank_stats_mean(stats)).text, gpm_format_share(share).text,
-            format(stats->max).text, stats->max_rank);
+            gpm_format_padded_name(is_long ? "" : name, GPM_NAME_COLUMN).text, count, mean,
+            gpm_format_share(share).text, max, stats->max_rank);
 }
 
 void gpm_print_row(const struct gpm_totals *totals, const char *name,
                    const struct gpm_rank_stats *stats, gpm_formatter *format, const char *remark)
 {
     gpm_print_cells(totals, name, stats, format);
+    if (stats->error.is_estimate)
+        fprintf(stderr, " %s",
+                gpm_format_margin(gpm_error_margin_ns(stats->error) / (double)stats->sum).text);
     if (stats->ranks < totals->names->run.ranks)
         fprintf(stderr, "  (%" PRId64 " of %" PRIu32 " ranks)", stats->ranks,
                 totals->names->run.ranks);

@@ -5,6 +5,7 @@
 #include "writers/samples/frames.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,16 @@ static struct gpm_short_text format_with_unit(int64_t value, double step, const 
 struct gpm_short_text gpm_format_time(int64_t ns)
 {
     return format_with_unit(ns, 1000, (const char *const[]){"ns", "us", "ms", "s", NULL});
+}
+
+struct gpm_short_text gpm_format_margin(double share)
+{
+    struct gpm_short_text result = {"+-?"};
+    if (share < 0.099)
+        snprintf(result.text, sizeof result.text, "+-%.1f%%", fmax(ceil(1000 * share), 1) / 10);
+    else if (isfinite(share))
+        snprintf(result.text, sizeof result.text, "+-%.0f%%", ceil(100 * share));
+    return result;
 }
 
 struct gpm_short_text gpm_format_bytes(int64_t bytes)

@@ -17,6 +17,8 @@ struct gpm_short_text {
 
 /* Three significant digits and a unit; "unknown" below 0. */
 struct gpm_short_text gpm_format_time(int64_t ns);
+/* Half of an estimate's interval as a share of it, rounded up: "+-1.2%", or "+-?" for NaN. */
+struct gpm_short_text gpm_format_margin(double share);
 struct gpm_short_text gpm_format_bytes(int64_t bytes);
 /* A fraction as a percentage. Empty below 0 and above 1, as where threads add up. */
 struct gpm_short_text gpm_format_share(double share);

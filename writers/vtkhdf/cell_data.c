@@ -1,5 +1,6 @@
 /* The top kernels and regions are known only once all rows have gone by, so their values are read
- * back from the tables. That is done in chunks: only uvm_bytes is held for every rank at once. */
+ * back from the tables. That is done in chunks: only uvm_bytes and estimates are held for all
+ * ranks at once. */
 #include "writers/vtkhdf/cell_data.h"
 
 #include "writers/fatal.h"
@@ -19,9 +20,14 @@ struct field {
     char name[NAME_BYTES + 64];
     enum gpm_metric metric; /* with `key`, a top entry of the totals; else GPM_METRIC_COUNT */
     int64_t key;
-    hid_t dataset;  /* 0 until a rank has a value, so a field with none is left out */
-    size_t first;   /* the rank of values[0] */
-    double *values; /* the current chunk */
+    hid_t dataset;    /* 0 until a rank has a value, so a field with none is left out */
+    size_t first;     /* the rank of values[0] */
+    double *values;   /* the current chunk */
+    float *untimed_s; /* by rank: estimates that are added to the values; NULL for none */
+    /* A field of margins holds half of the 95% interval of another's estimates. */
+    bool is_margin;
+    size_t of_field, rank;
+    struct gpm_estimate_error error; /* on that rank, so far */
 };
 
 /* The fixed fields, which come before those of the top entries. */
@@ -61,6 +67,10 @@ static void write_chunks_before(struct cell_data *cells, struct field *field, si
         if (rank < field->first + count)
             return;
         if (field->dataset) {
+            for (size_t i = 0; field->untimed_s && i < count; i++)
+                if (field->untimed_s[field->first + i] > 0)
+                    field->values[i] =
+                        fmax(field->values[i], 0) + field->untimed_s[field->first + i];
             gpm_hdf5_write_rows(field->dataset, field->first, count, field->values);
             fill_with_nan(field->values, count);
         }
@@ -104,6 +114,21 @@ static void add_top_fields(struct cell_data *cells, struct gpm_totals *totals,
     }
 }
 
+/* One for each field that can hold estimates. */
+static void add_margin_fields(struct cell_data *cells)
+{
+    for (size_t i = 0, count = cells->fields.count; i < count; i++) {
+        const struct field *of = gpm_array_at(&cells->fields, i);
+        if (i != GPU && i != MPI && of->metric != GPM_GPU_TIME)
+            continue;
+        char name[sizeof of->name];
+        snprintf(name, sizeof name, "margin of %.100s", of->name);
+        struct field *field = add_field(cells, name);
+        field->is_margin = true;
+        field->of_field = i;
+    }
+}
+
 static void add_to_top_field(struct cell_data *cells, enum gpm_metric metric, int64_t key,
                              size_t rank, double amount)
 {
@@ -120,16 +145,16 @@ static void visit_rank(void *context, size_t rank, const int64_t *row)
     int64_t host = row[0];
     double wall = value_or_nan(row[1]) * SECONDS_PER_NS,
            mpi = value_or_nan(row[2]) * SECONDS_PER_NS;
-    const double values[] = {[RANK] = (double)rank,
-                             [HOST] = host < 0 ? NAN : (double)cells->by_host[rank].xyz[1],
-                             [WALL] = wall,
-                             [MPI] = mpi,
-                             [OUTSIDE_MPI] = wall - mpi,
-                             [GPU] = value_or_nan(row[3]) * SECONDS_PER_NS,
-                             [RSS] = value_or_nan(row[4]),
-                             [NCCL] = row[5] > 0 ? (double)row[5] * SECONDS_PER_NS : NAN,
-                             [EXPOSED_NCCL] =
-                                 row[5] > 0 ? value_or_nan(row[6]) * SECONDS_PER_NS : NAN};
+    const double values[] = {
+        [RANK] = (double)rank,
+        [HOST] = host < 0 ? NAN : (double)cells->by_host[rank].xyz[1],
+        [WALL] = wall,
+        [MPI] = mpi,
+        [OUTSIDE_MPI] = wall - mpi,
+        [GPU] = (value_or_nan(row[3]) + fmax((double)row[7], 0)) * SECONDS_PER_NS,
+        [RSS] = value_or_nan(row[4]),
+        [NCCL] = row[5] > 0 ? (double)row[5] * SECONDS_PER_NS : NAN,
+        [EXPOSED_NCCL] = row[5] > 0 ? value_or_nan(row[6]) * SECONDS_PER_NS : NAN};
     for (size_t i = 0; i < GPM_COUNT(values); i++)
         add_value(cells, gpm_array_at(&cells->fields, i), rank, values[i]);
 }
@@ -142,6 +167,33 @@ static void visit_timing(void *context, size_t rank, const int64_t *row)
     enum gpm_metric metric = gpm_totals_time_metric(node->kind);
     if (timed > 0 && metric != GPM_METRIC_COUNT && !gpm_names_is_recursive(cells->names, node))
         add_to_top_field(cells, metric, node->label, rank, (double)total_ns * SECONDS_PER_NS);
+}
+
+static void visit_estimate(void *context, size_t rank, const int64_t *row)
+{
+    struct cell_data *cells = context;
+    const int64_t untimed_ns = row[1], error_ns = row[2], bias_ns = row[3];
+    if (row[0] < 0 || untimed_ns < 0)
+        return;
+    const struct gpm_nodes_row *node = gpm_names_node(cells->names, row[0]);
+    const bool is_on_gpu = gpm_kind_has(node->kind, GPM_ON_GPU);
+    struct field *fields = cells->fields.items;
+    for (struct field *margin = fields; margin < fields + cells->fields.count; margin++) {
+        struct field *field = &fields[margin->of_field];
+        const bool is_top = is_on_gpu && field->metric == GPM_GPU_TIME && field->key == node->label;
+        if (!margin->is_margin || !(is_top || margin->of_field == (is_on_gpu ? GPU : MPI)))
+            continue;
+        if (is_top && !field->untimed_s)
+            field->untimed_s = gpm_or_fail(calloc(cells->ranks, sizeof *field->untimed_s));
+        if (is_top)
+            field->untimed_s[rank] += (float)((double)untimed_ns * SECONDS_PER_NS);
+        if (margin->rank != rank)
+            margin->error = (struct gpm_estimate_error){0};
+        margin->rank = rank;
+        gpm_error_add(&margin->error, error_ns, bias_ns);
+        add_value(cells, margin, rank, 0);
+        margin->values[rank - margin->first] = gpm_error_margin_ns(margin->error) * SECONDS_PER_NS;
+    }
 }
 
 static void visit_memory_peak(void *context, size_t rank, const int64_t *row)
@@ -199,9 +251,14 @@ static void write_fields(struct cell_data *cells, struct gpm_totals *totals)
     add_top_fields(cells, totals, GPM_KOKKOS_TIME, "kokkos_s");
     add_top_fields(cells, totals, GPM_REGION_TIME, "region_s");
     add_top_fields(cells, totals, GPM_MEMORY_PEAK, "peak_bytes");
+    add_margin_fields(cells);
+    gpm_hdf5_read_table(cells->file, GPM_TABLE_estimates,
+                        GPM_COLUMN_NAMES("node", "untimed_ns", "error_ns", "bias_ns"),
+                        visit_estimate, cells);
     gpm_hdf5_read_table(cells->file, GPM_TABLE_ranks,
                         GPM_COLUMN_NAMES("host", "wall_ns", "mpi_ns", "gpu_ns", "rss_peak_bytes",
-                                         "gpu_communication_ns", "gpu_exposed_ns"),
+                                         "gpu_communication_ns", "gpu_exposed_ns",
+                                         "gpu_untimed_ns"),
                         visit_rank, cells);
     write_uvm_bytes(cells);
     gpm_hdf5_read_table(cells->file, GPM_TABLE_timings,
@@ -214,6 +271,7 @@ static void write_fields(struct cell_data *cells, struct gpm_totals *totals)
         if (field->dataset)
             gpm_h5_check(H5Dclose(field->dataset));
         free(field->values);
+        free(field->untimed_s);
     }
     gpm_array_clear(&cells->fields);
 }

@@ -150,6 +150,11 @@ class Profile:
         return dataframes.whole_table(self._run, "rank_bins")
 
     @cached_property
+    def gpu_idle(self) -> pd.DataFrame:
+        """A row for each rank and cause of the time in which none of its GPU work ran."""
+        return dataframes.whole_table(self._run, "gpu_idle")
+
+    @cached_property
     def gpu_health(self) -> pd.DataFrame:
         """A row for each rank, GPU and bin. Ranks that share a GPU read the same device."""
         return dataframes.whole_table(self._run, "gpu_health")

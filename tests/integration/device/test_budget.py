@@ -1,6 +1,9 @@
 """GPROF_MPI_BUDGET, on the stand-in. tests/unit/budget.c checks the choice of launches, and that
 intervals cover the truth."""
 
+import re
+
+import h5py
 import pytest
 
 MS = 10**6
@@ -60,7 +63,21 @@ def check_mixed(profile, steps):
 
 def test_counts_are_exact_and_totals_estimated(case):
     result = case("mixed")
-    check_mixed(result.profile, int(result.stdout))
+    profile = result.profile
+    check_mixed(profile, int(result.stdout))
+
+    (rank,), uneven = profile.ranks, profile.estimates.one(name="uneven")
+    busy_ns, idle = rank.gpu_ns + rank.gpu_untimed_ns, profile.gpu_idle
+    assert idle.total("estimated_ns") > 0
+    assert idle.total("time_ns") == pytest.approx(rank.wall_ns - busy_ns, rel=0.01)
+    assert re.search(r"~\S+ m?s \+-\S+ \(\S+\) on the GPU", result.stderr)
+    assert re.search(r"uneven +\d+ +~.*\+-[\d.]+%\n", result.stderr)
+    assert "not timed" not in result.stderr
+    with h5py.File(profile.path) as file:
+        cells = {name: values[0] for name, values in file["VTKHDF/CellData"].items()}
+    assert cells["gpu_s"] == pytest.approx(busy_ns / 1e9)
+    assert cells["gpu_s 1 uneven"] == pytest.approx(uneven.estimate_ns / 1e9)
+    assert cells["margin of gpu_s 1 uneven"] == pytest.approx(1.96 * uneven.error_ns / 1e9)
 
 
 def test_estimates_survive_a_kill(case, run):

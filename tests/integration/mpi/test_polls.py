@@ -37,7 +37,7 @@ def test_untimed_polls_are_counted_and_their_time_is_in_mpi(build, run):
     in_mpi = sum(row.total_ns for row in outermost) + profile.estimates.total("untimed_ns")
     assert profile.ranks[0].mpi_ns == in_mpi == profile.rank_bins.total("mpi_ns")
     assert profile.node_bins.total("count", node=bursts.node) == bursts.count
-    assert "an estimated" in result.lines[0]
+    assert " +-" in result.lines[0]
 
 
 @pytest.mark.parametrize(

@@ -1,101 +1,159 @@
-"""What readers make of a run under GPROF_MPI_BUDGET."""
+"""What readers make of times that were measured only for a sample of the calls."""
 
 import gprof_mpi
 import h5py
+import numpy as np
 import pytest
-from samples import editing
+from synthetic.stepped_run import SteppedRun
 
 MS = 10**6
+KERNEL, STEP, UPDATE = 4, 2, 6
+FIRST_SAMPLED_BIN, ONE_IN = 8, 20
+KERNEL_NS = 2000 * 6 * MS
+"""On each of 4 ranks."""
 
 
-@pytest.fixture
-def budgeted(sample):
-    return sample("device", "many_launches", ranks=2, GPROF_MPI_BUDGET="0.3%")
+def budgeted(path, run=None, error_ms=50, bias_ms=30, node=KERNEL):
+    """A run in which, from some bin on, one call of the node in ONE_IN is timed. The estimates are
+    true. With no `bias_ms`, the profile is as the first release wrote it."""
+    with h5py.File((run or SteppedRun()).write(path), "r+") as file:
+        bins, timings = file["node_bins"], file["timings"]
+        is_node = bins["node"][:] == node
+        sampled, all_ns = is_node & (bins["bin"][:] >= FIRST_SAMPLED_BIN), bins["total_ns"][:]
+        timed = np.maximum(bins["count"][:][sampled] // ONE_IN, 1)
+        kept = timed / bins["count"][:][sampled]
+        bins["timed"][sampled] = timed
+        for column in ("total_ns", "max_ns"):
+            bins[column][sampled] = bins[column][:][sampled] * kept
+        rows = timings["node"][:] == node
+        true_ns = timings["total_ns"][:][rows]
+        untimed_ns = (
+            true_ns * (1 - bins["total_ns"][:][is_node].sum() / all_ns[is_node].sum())
+        ).astype(int)
+        timings["total_ns"][rows] = true_ns - untimed_ns
+        timings["timed"][rows] = bins["timed"][:][is_node].sum() // 4
+        estimates = {
+            "rank": range(4),
+            "node": node,
+            "estimate_ns": true_ns,
+            "untimed_ns": untimed_ns,
+        }
+        estimates["error_ns"] = np.where(np.array(error_ms) < 0, -1, np.array(error_ms) * MS)
+        if bias_ms is not None:
+            estimates["bias_ns"] = bias_ms * MS
+        for name, values in estimates.items():
+            file[f"estimates/{name}"] = np.broadcast_to(values, 4)
+        if node == KERNEL:
+            file["ranks/gpu_ns"][:] -= untimed_ns
+        if node == KERNEL and bias_ms is not None:
+            by_rank = file["rank_bins"]
+            file["ranks/gpu_untimed_ns"] = untimed_ns
+            is_sampled = by_rank["bin"][:] >= FIRST_SAMPLED_BIN
+            by_rank["gpu_untimed_ns"] = (
+                by_rank["gpu_work_ns"][:] * is_sampled * (ONE_IN - 1) // ONE_IN
+            )
+            by_rank["gpu_work_ns"][:] -= by_rank["gpu_untimed_ns"][:]
+    return path
 
 
-def test_estimates_are_marked(budgeted, command):
-    out = command("report", budgeted).out
-    table = out.partition("GPU time, estimated")[2].splitlines()
-    assert table[1].split()[:2] == ["short", "200,000"]
-    assert table[1].split()[3:5] == ["~15.0", "ms"]
-    assert table[2].split()[:5] == ["once", "2", "2", "77", "ns"]
-    assert "~ marks an estimate" in out
-    assert "at least" in out
+@pytest.fixture(scope="module")
+def usual(tmp_path_factory):
+    return budgeted(tmp_path_factory.mktemp("estimates") / "usual.hdf")
 
 
-def test_estimates_by_rank(budgeted):
-    profile = gprof_mpi.open(budgeted)
-    short = profile.report_table("estimates").iloc[0]
-    assert (short.mean_ns, short.max_ns, short.max_rank) == (15 * MS, 20 * MS, 1)
-    assert short.estimated
-    assert profile.select(0).report_table("estimates").mean_ns.tolist() == [10 * MS, 77]
-    assert not [f for f in profile.findings if f.subject == "short" or f.rule == "idle-gpu"]
+def flux(rows):
+    (row,) = (row for row in rows if row["kind"] == "gpu_kernel")
+    return row
 
 
-@pytest.mark.parametrize(("errors", "expected"), [((6000, 8000), 5000), ((6000, -1), None)])
-def test_errors_of_ranks_combine(budgeted, tmp_path, data, errors, expected):
-    with editing(budgeted, tmp_path / "edited.hdf") as file:
-        file["estimates/error_ns"][file["estimates/untimed_ns"][:] > 0] = errors
-    tables = data("report", "edited.hdf", "--table", "estimates")
-    assert tables["estimates"][0]["error_ns"] == expected
+def test_random_errors_add_in_quadrature_and_bias_linearly(usual, data):
+    row = flux(data("report", usual, "--table", "kernels")["kernels"])
+    assert (row["mean_ns"], row["calls"], row["each_ns"]) == (KERNEL_NS, 8000, 6 * MS)
+    assert (row["estimated"], row["partial"]) == (True, False)
+    assert row["margin_ns"] == pytest.approx(1.96 * np.hypot(40 / 2, 30) * MS)
 
 
-def test_page_has_them(budgeted, command, tmp_path):
-    command("html", budgeted, "-o", "page.html")
-    assert "~15.0 ms" in (tmp_path / "page.html").read_text()
+def test_text_and_page_mark_estimates(usual, command, tmp_path):
+    out = " ".join(
+        command("report", usual, "-t", "tree", "-t", "kernels", "-t", "ranks").out.split()
+    )
+    assert "~12.0 s +-0.6%" in out.partition("on the GPU")[0]
+    assert out.count("~12.0 s +-0.6%") >= 3
+    assert out.count("~12.0 s +-0.9%") == 4
+    assert "95% interval" in out
+    assert "GPU efficiency ~59% (58% to 59%)" in out
+    command("html", usual, "-o", "page.html")
+    assert "~12.0 s +-0.6%" in (tmp_path / "page.html").read_text()
 
 
-def test_none_without_a_budget(sample, command):
-    path = sample("device", "many_launches", ranks=2)
-    with h5py.File(path) as file:
-        assert not len(file["estimates/rank"])
-    text = command("report", path).out
-    assert "GPU time, estimated" not in text
-    assert "BUDGET" not in text
+def test_one_unknown_error_makes_the_interval_unknown(tmp_path, command):
+    path = budgeted(tmp_path / "a.hdf", error_ms=[50, 50, -1, 50])
+    assert "~12.0 s +-?" in command("report", path, "--table", "kernels").out
 
 
-def test_a_window_does_not_take_the_timed_launches_for_all(budgeted, command, data):
-    """The skipped ones are in the last bin, whenever they were made."""
-    profile = gprof_mpi.open(budgeted)
-    bins = profile.node_bins.query("name == 'short'").bin
-    window = ("--time", f"-{profile.bins.end_ns[bins.min()]}ns")
-    for table in ("kernels", "tree"):
-        rows = data("report", budgeted, *window, "--table", table, "--top", 0)[table]
-        (short,) = (row for row in rows if row["name"] == "short")
-        assert (short["calls"], short["partial"]) == (None, True)
-    assert "only the launches that were timed" in command("report", budgeted, *window).out
-    changes = data("diff", budgeted, *window, *window)["time"]
-    assert [row["before"] for row in changes if row["name"] == "short"] == [None]
+def test_frames_keep_the_measured_total(usual):
+    profile = gprof_mpi.open(usual)
+    rows = profile.kernels.query("kind == 'gpu_kernel'")
+    assert (rows.total_ns < KERNEL_NS / 4).all()
+    assert rows.estimate_ns.tolist() == [KERNEL_NS] * 4
+    assert rows.margin_ns.tolist() == pytest.approx([1.96 * 50 * MS] * 4)
+    assert not profile.mpi.estimated.any()
+    assert profile.mpi.estimate_ns.equals(profile.mpi.total_ns)
+    bins = profile.node_bins.query("kind == 'gpu_kernel'")
+    assert bins.estimate_ns.sum() == pytest.approx(4 * KERNEL_NS)
+    assert bins.estimated.tolist() == (bins.bin >= FIRST_SAMPLED_BIN).tolist()
+    assert profile.efficiency["gpu_parallel"] == pytest.approx(12 / 20.5)
 
 
-def test_a_sampled_kernel_is_no_step(budgeted, command):
-    assert gprof_mpi.open(budgeted).step is None
-    assert "no counts over time" in command("report", budgeted, "--step", "short", status=2).err
-
-
-def test_one_rank_that_skips_is_not_lost_among_the_others(budgeted, tmp_path, command, data):
-    with editing(budgeted, tmp_path / "edited.hdf") as file:
-        rows = file["timings"]
-        first = (rows["rank"][:] == 0) & (rows["count"][:] == 100_000)
-        for column, value in {"count": 10**8, "timed": 10**8, "total_ns": 10**9}.items():
-            rows[column][first] = value
-    out = command("report", "edited.hdf").out
-    assert "at least" in out
-    assert "GPU load balance" not in out
-    assert all(row["partial"] for row in data("report", "edited.hdf", "--table", "ranks")["ranks"])
-    changes = data("diff", "edited.hdf", "edited.hdf")["time"]
-    assert [row["before"] for row in changes if row["name"] == "short"] == [None]
-
-
-def test_hatchet_gets_no_part_for_a_whole(budgeted):
+def test_hatchet(usual):
     pytest.importorskip("hatchet")
-    frame = gprof_mpi.open(budgeted).to_hatchet().dataframe.set_index("name")
-    assert frame.loc["short", ["gpu time", "gpu time (inc)"]].isna().all()
-    assert frame.loc["short", "calls"] == 200_000
-    assert frame.loc["once", "gpu time"] == pytest.approx(77e-9)
+    frame = gprof_mpi.open(usual).to_hatchet().dataframe.set_index("name")
+    assert frame.loc["step", "gpu time (inc)"] == pytest.approx(12)
+    assert frame.loc["run<Flux>", "estimated"]
 
 
-def test_error_is_unknown_where_a_place_was_never_timed(sample, data):
-    path = sample("device", "never_timed_somewhere", GPROF_MPI_BUDGET="0.3%")
-    short = data("report", path, "--table", "estimates")["estimates"][0]
-    assert (short["calls"], short["mean_ns"], short["error_ns"]) == (100_001, 10 * MS, None)
+def test_windows_and_slowdowns_follow_the_local_mean(tmp_path, data):
+    run = SteppedRun()
+    run.ms["flux"][2, 1000:] = 12
+    path = budgeted(tmp_path / "a.hdf", run)
+    for steps, mean_ms in (("500-900", 6), ("1200-1800", 7.5)):
+        row = flux(data("report", path, "--steps", steps, "--table", "kernels")["kernels"])
+        assert row["each_ns"] == pytest.approx(mean_ms * MS, rel=0.025)
+        assert 0 < row["margin_ns"] < 1.96 * 36 * MS
+    (found,) = (each for each in gprof_mpi.open(path).findings if each.rule == "slowdown")
+    assert (found.subject, found.rank) == ("flux", 2)
+
+
+def test_a_window_before_sampling_is_measured(usual, data):
+    report = data("report", usual, "--time", "1s-3s", "--table", "kernels")
+    assert not flux(report["kernels"])["estimated"]
+
+
+@pytest.mark.parametrize(("error_ms", "is_change"), [(100, True), (1000, False)])
+def test_diff_ignores_a_change_inside_the_intervals(tmp_path, data, error_ms, is_change):
+    slower = SteppedRun()
+    slower.ms["flux"] *= 1.1
+    old, new = (
+        budgeted(tmp_path / "a.hdf", None, error_ms),
+        budgeted(tmp_path / "b.hdf", slower, error_ms),
+    )
+    changes = [
+        row["change"] for row in data("diff", old, new)["time"] if row["kind"] == "gpu_kernel"
+    ]
+    assert changes == [pytest.approx(KERNEL_NS / 10)] * is_change
+
+
+def test_a_sampled_host_call_leaves_its_parent_a_self_time(tmp_path, data):
+    path = budgeted(tmp_path / "a.hdf", node=UPDATE)
+    rows = {row["name"]: row for row in data("report", path, "--table", "bottom-up")["bottom-up"]}
+    assert (rows["update"]["mean_ns"], rows["step"]["mean_ns"]) == (4000 * MS, 2000 * MS)
+    assert rows["step"]["margin_ns"] == rows["update"]["margin_ns"] > 0
+
+
+def test_first_release_has_no_estimate_for_a_window_or_a_rank(tmp_path, data, command):
+    path = budgeted(tmp_path / "a.hdf", bias_ms=None)
+    (row,) = data("report", path, "--table", "estimates")["estimates"]
+    assert (row["mean_ns"], row["error_ns"]) == (KERNEL_NS, 25 * MS)
+    assert "at least" in command("report", path).out
+    row = flux(data("report", path, "--time", "5s-9s", "--table", "kernels")["kernels"])
+    assert (row["calls"], row["partial"], row["estimated"]) == (None, True, False)

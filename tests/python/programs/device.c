@@ -44,22 +44,12 @@ static void shared_gpu(void)
     run_kernel("flux", 200, 1);
 }
 
-static void short_kernels(void)
-{
-    for (int i = 0; i < (is_healthy ? 1 : 100000); i++)
-        standin_kernel("axpy", is_healthy ? 400 * MS : 100);
-    standin_synchronize();
-    sleep_ms(100);
-}
-
-/* The twin launches as much, and waits once. */
 static void fences(void)
 {
     gprof_mpi_push_region("sweep");
     for (int i = 0; i < 50000; i++) {
         standin_kernel("axpy", 100);
-        if (!is_healthy)
-            standin_synchronize();
+        standin_synchronize();
     }
     gprof_mpi_pop_region();
     sleep_ms(100);
@@ -188,27 +178,6 @@ static void timeline(void)
     nvtxRangeEnd(range);
 }
 
-static void many_launches(void)
-{
-    standin_set_launch_ns(1000);
-    long count = standin_launch_until_sampled("short", rank ? 20000 : 10000);
-    for (long i = 0; i < count / 2 + 2000; i++) {
-        standin_kernel("short", rank ? 20000 : 10000);
-        if (i % 256 == 0)
-            standin_synchronize();
-    }
-    standin_kernel("once", 77);
-}
-
-static void never_timed_somewhere(void)
-{
-    many_launches();
-    gprof_mpi_push_region("elsewhere");
-    CUpti_ActivityKernel10 record = standin_kernel_record("short", standin_launch("short"), 0, 0);
-    standin_emit(&record, sizeof record);
-    gprof_mpi_pop_region();
-}
-
 void kokkosp_begin_parallel_for(const char *label, uint32_t device_id, uint64_t *event);
 void kokkosp_end_parallel_for(uint64_t event);
 void kokkosp_begin_fence(const char *label, uint32_t device_id, uint64_t *event);
@@ -240,21 +209,10 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     device = rank;
     standin_start();
-    const struct test_case cases[] = {CASE(slow_gpu),
-                                      CASE(shared_gpu),
-                                      CASE(short_kernels),
-                                      CASE(fences),
-                                      CASE(host_work),
-                                      CASE(pageable),
-                                      CASE(bouncing_copies),
-                                      CASE(bouncing_pages),
-                                      CASE(full_memory),
-                                      CASE(untimed),
-                                      CASE(every_role),
-                                      CASE(timeline),
-                                      CASE(many_launches),
-                                      CASE(never_timed_somewhere),
-                                      {0}};
+    const struct test_case cases[] = {
+        CASE(slow_gpu), CASE(shared_gpu),      CASE(fences),         CASE(host_work),
+        CASE(pageable), CASE(bouncing_copies), CASE(bouncing_pages), CASE(full_memory),
+        CASE(untimed),  CASE(every_role),      CASE(timeline),       {0}};
     run_case(cases, argv[1]);
     MPI_Finalize();
 }

@@ -69,8 +69,8 @@ def test_every_table_has_a_frame_also_while_h5py_has_the_file(profile):
                 k: len(v) for k, v in file[name].items()
             }
     empty = {name for name in TABLES if profile.report_table(name).empty}
-    lacking = {"estimates", "counters", "metrics", "lines", "uvm", "bins", "gpus"}
-    assert empty == lacking | set(SAMPLED_TABLES)
+    lacking = {"gpu-idle", "estimates", "counters", "metrics", "lines", "uvm", "bins", "gpus"}
+    assert empty == lacking | {"nccl", "nccl-calls", "nccl-sizes"} | set(SAMPLED_TABLES)
 
 
 def test_a_table_from_a_later_release(tmp_path):
@@ -88,7 +88,7 @@ def test_select(large_profile):
     part = gprof_mpi.open(large_profile).select(1300, 1399)
     assert np.array_equal(part.regions["rank"], np.repeat(np.arange(1300, 1400), 18))
     assert part.tree["ranks"].max() == 100
-    assert part.findings[1].rank == 2000
+    assert 2000 in [finding.rank for finding in part.findings]
 
 
 def test_tree(profile):

@@ -90,9 +90,28 @@ def share(part: float) -> str:
     return "<1%" if 0 < part < 0.005 else ">99%" if 0.995 <= part < 1 else f"{part:.0%}"
 
 
-def time_and_share(ns: float, whole_ns: float) -> str:
+def margin(margin_ns: float, time_ns: float) -> str:
+    """Half of an estimate's confidence interval, as a share of the estimate and rounded up."""
+    if not (margin_ns >= 0 and time_ns > 0):
+        return f"+-{UNKNOWN}"
+    percent = 100 * margin_ns / time_ns
+    return (
+        f"+-{max(math.ceil(10 * percent), 1) / 10:.1f}%"
+        if percent < 9.9
+        else f"+-{math.ceil(percent):,}%"
+    )
+
+
+def estimate(time_ns: float, margin_ns: float | None) -> str:
+    """A time that is measured if it has no margin."""
+    if margin_ns is None or math.isnan(time_ns):
+        return time(time_ns)
+    return f"~{time(time_ns)} {margin(margin_ns, time_ns)}"
+
+
+def time_and_share(ns: float, whole_ns: float, margin_ns: float | None = None) -> str:
     """Without the share where that is unknown, or where threads add up to more than the whole."""
-    return time(ns) + (f" ({share(ns / whole_ns)})" if 0 < ns <= whole_ns else "")
+    return estimate(ns, margin_ns) + (f" ({share(ns / whole_ns)})" if 0 < ns <= whole_ns else "")
 
 
 def factor(times: float) -> str:

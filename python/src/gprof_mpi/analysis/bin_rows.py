@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from gprof_mpi._util.arrays import Floats, divide, sum_by_key
+from gprof_mpi._util.arrays import Floats, divide, ratio, sum_by_key
 from gprof_mpi.analysis.cache import cached_per_run
+from gprof_mpi.analysis.estimates import mean_margin_ns
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.model import rank_bins
 from gprof_mpi.model.run import Run
 
-TIMES = ("mpi_ns", "gpu_work_ns", *rank_bins.THREAD_TIMES, "io_ns")
+TIMES = ("mpi_ns", "gpu_work_ns", "gpu_untimed_ns", *rank_bins.THREAD_TIMES, "io_ns")
 AMOUNTS = ("copied_bytes", "uvm_bytes", *rank_bins.IO_AMOUNTS)
 
 
@@ -41,6 +42,10 @@ def bin_rows(scope: Scope, figures: dict[str, Floats]) -> list[Row]:
         | {name: values[at] for name, values in figures.items()}
         for at in range(len(time_bins))
     ]
+    for row in rows:
+        if row.get("gpu_untimed_ns", 0) > 0:
+            share = ratio(row["gpu_untimed_ns"], np.nansum(figures["gpu_untimed_ns"]))
+            row["gpu_margin_ns"] = mean_margin_ns(scope.run, on_gpu=True, share=share)
     if steps:
         for at, (row, step_ns) in enumerate(zip(rows, steps.step_ns_by_bin, strict=True)):
             row |= {"first_step": int(steps.done[at]), "steps": steps.ended[at]}

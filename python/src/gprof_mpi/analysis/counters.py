@@ -84,7 +84,7 @@ class Counters:
         self, file: ProfileFile, labels: Labels, timings: Timings, devices: Devices, ranks: range
     ) -> None:
         self._file, self._labels, self._devices = file, labels, devices
-        self._timed_ns = np.nan_to_num(divide(timings.time.sum, timings.timed), nan=1)
+        self._timed_ns = np.nan_to_num(divide(timings.time.sum, timings.covered), nan=1)
         self._sites, self._metrics = Totals("node", "model"), Totals("node", "model", "metric")
         for rows in file.blocks(
             "counters", "node", "device", "metric", "count", "sum", ranks=ranks

@@ -15,6 +15,7 @@ import numpy as np
 from gprof_mpi._util.arrays import known_max
 from gprof_mpi.analysis import memory
 from gprof_mpi.analysis.efficiency import efficiency
+from gprof_mpi.analysis.estimates import Margins
 from gprof_mpi.analysis.host.changes import function_changes
 from gprof_mpi.analysis.messages import collective_bytes
 from gprof_mpi.analysis.rows import Row
@@ -47,6 +48,8 @@ class Figure:
     is_judged: bool = True
     """Whether --fail-over applies. Waiting is exempt: it shifts whenever work does, and it shows in
     the whole run's time anyway."""
+    margin: float | None = None
+    """Half of the 95% confidence interval of an estimate."""
 
 
 Figures = dict[tuple[str, str], Figure]
@@ -67,12 +70,16 @@ class Comparison:
 def _run_times(run: Run) -> Figures:
     labels, timings = run.labels, run.timings
     times = np.where(timings.label_is_well_timed, timings.label_self.max, np.nan)
-    occurs = (timings.label_sum(timings.timed) > 0) | labels.having(timings.is_partial)
+    occurs = (timings.label_sum(timings.covered) > 0) | labels.having(timings.is_partial)
     occurs[labels.outside] = True
     figures = {WHOLE_RUN: Figure(run.length_ns)}
+    margins = Margins.of_whole_run(run).of_self_time(run).by_label(run)
     for label in np.flatnonzero(occurs):
         is_judged = bool(is_work(run)[label]) and label != labels.outside
-        figures[str(labels.kind[label]), labels.name[label]] = Figure(times[label], is_judged)
+        margin = margins.row(int(label), timings.label_self.ranks[label]).get("rank_margin_ns")
+        figures[str(labels.kind[label]), labels.name[label]] = Figure(
+            times[label], is_judged, margin
+        )
     return figures
 
 
@@ -112,9 +119,14 @@ def _window_times(run: Run, window: Window, divisor: float, self_time: bool) -> 
     is_judged = is_work(run) & (self_time | ~labels.having(run.nodes.with_children()))
     is_judged[labels.outside] = False
     for row in window.times.label_rows(self_time | ~labels.of_kind("root"), self_time):
-        is_covered = not row["partial"] or 0 < 0.99 * row["calls"] <= row["timed"] < row["calls"]
+        is_covered = not row["partial"] or 0 < 0.99 * row["calls"] <= row["covered"] < row["calls"]
         value = row["mean_ns" if self_time else "max_ns"] / divisor if is_covered else np.nan
-        figures[row["kind"], row["name"]] = Figure(value, bool(is_judged[row["label"]]))
+        margin = (
+            row["margin_ns" if self_time else "rank_margin_ns"] / divisor
+            if row["estimated"]
+            else None
+        )
+        figures[row["kind"], row["name"]] = Figure(value, bool(is_judged[row["label"]]), margin)
     return figures
 
 
@@ -154,6 +166,7 @@ def _changes(runs: tuple[Run, Run], old: Figures, new: Figures) -> list[Row]:
             new.get(key) or _if_absent(runs[1], *key),
         )
         change = after.value - before.value
+        margin = math.hypot(before.margin or 0, after.margin or 0)
         rows.append(
             {
                 "kind": key[0],
@@ -162,7 +175,10 @@ def _changes(runs: tuple[Run, Run], old: Figures, new: Figures) -> list[Row]:
                 "after": after.value,
                 "change": change,
                 "relative": change / before.value if before.value else None,
-                "judged": before.is_judged and after.is_judged,
+                "judged": before.is_judged and after.is_judged and not math.isnan(margin),
+                "before_margin": before.margin,
+                "after_margin": after.margin,
+                "margin": margin,
             }
         )
     return rows
@@ -174,7 +190,9 @@ def _judge(rows: list[Row], limit: float | None, length_ns: float) -> int:
         # A new row has no earlier value to compare with, so new work is compared with the run.
         base = row["before"] or (math.nan if row["kind"] == "peak" else length_ns)
         is_new_space = row["kind"] == "peak" and row["before"] == 0 and row["after"] > 0
-        has_grown = limit is not None and (is_new_space or row["change"] > limit * base)
+        has_grown = limit is not None and (
+            is_new_space or row["change"] - row["margin"] > limit * base
+        )
         row["over"] = bool(row["judged"] and has_grown)
     return sum(row["over"] for row in rows)
 
@@ -238,7 +256,9 @@ def compare(old: Scope, new: Scope, limit: float | None) -> Comparison:
         changes[key] = [
             row
             for row in _changes((old.run, new.run), before[key], after[key])
-            if key == "bytes" or row["kind"] == "run" or not abs(row["change"]) < noise_ns
+            if key == "bytes"
+            or row["kind"] == "run"
+            or not abs(row["change"]) < np.fmax(noise_ns, row["margin"])
         ]
     changes["bytes"] = _without_minor_collectives(changes["bytes"])
     over = sum(_judge(rows, limit, length_ns) for rows in changes.values())

@@ -1,56 +1,83 @@
-"""The totals of GPU kernels that GPROF_MPI_BUDGET timed only in part."""
+"""The confidence intervals of figures that include an estimate for untimed calls."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from gprof_mpi._util.arrays import (
-    Floats,
-    Groups,
-    Spread,
-    largest_first,
-    nan_if_unknown,
-    ratio,
-    sum_by_key,
-)
-from gprof_mpi.analysis.rows import Row, spread_row
+from gprof_mpi._util.arrays import Flags, Floats, Ints, divide, ratio, sum_by_key
+from gprof_mpi.analysis.rows import Row
+from gprof_mpi.model.estimates import Errors, margin_of_sum_ns, masked
 from gprof_mpi.model.run import Run
 
 
-def are_needed(run: Run) -> bool:
-    return bool(run.timings.is_sampled.any())
+@dataclass(frozen=True)
+class Margins:
+    """Which times of some nodes or labels are estimates, and their errors."""
+
+    is_estimate: Flags
+    errors: Errors
+
+    @classmethod
+    def of_whole_run(cls, run: Run) -> Margins:
+        return cls(run.timings.is_estimate, run.estimates.errors)
+
+    def of_self_time(self, run: Run) -> Margins:
+        """From those of the nodes."""
+        nodes = run.nodes
+
+        def with_children(values: Floats) -> Floats:
+            nested = np.where(nodes.is_nested, values, 0)
+            return values + sum_by_key(nodes.parent % len(nodes), nested, len(nodes))
+
+        return Margins(
+            with_children(self.is_estimate.astype(float)) > 0, self.errors.map(with_children)
+        )
+
+    def of_gpu_time_beneath(self, run: Run) -> Margins:
+        """From those of the nodes."""
+        on_gpu, sum_beneath = run.nodes.on_gpu, run.nodes.sum_beneath
+        errors = masked(self.errors, on_gpu).map(sum_beneath)
+        return Margins(sum_beneath(self.is_estimate & on_gpu) > 0, errors)
+
+    def by_label(self, run: Run) -> Margins:
+        """From those of the nodes."""
+        return Margins(run.labels.having(self.is_estimate), self.errors.map(run.labels.groups.sum))
+
+    def row(self, members: int | list[int], ranks: int, prefix: str = "") -> Row:
+        """For the mean over `ranks` of some entries together. `rank_margin_ns` is for one rank."""
+        if not self.is_estimate[members].any():
+            return {f"{prefix}estimated": False}
+        errors = self.errors.map(lambda values: values[members].sum(keepdims=True).reshape(1))
+        count: Ints = np.array([ranks])
+        return {
+            f"{prefix}estimated": True,
+            f"{prefix}margin_ns": ratio(float(errors.margin_ns[0]), ranks),
+            f"{prefix}rank_margin_ns": float(errors.margin_of_one_ns(count)[0]),
+        }
 
 
-def _by_label(run: Run) -> tuple[Spread, Floats]:
-    """Each label's estimated time, and the standard error of its sum. Ranks sample independently,
-    so their variances add. The nodes of a label may be sampled in the same windows of launches, so
-    their errors are added as if fully correlated."""
-    spread, variance = Spread.empty(len(run.labels)), np.zeros(len(run.nodes))
-    for rows in run.file.blocks("estimates", "node", "estimate_ns", "error_ns", ranks=run.ranks):
-        node = rows["node"] % len(run.nodes)
-        variance += sum_by_key(node, nan_if_unknown(rows["error_ns"]) ** 2, len(variance))
-        groups = Groups(run.labels.of[node])
-        part = groups.spread(rows["rank"], nan_if_unknown(rows["estimate_ns"]))
-        spread.merge(run.labels.of[node[groups.first]], part)
-    variance[(run.timings.count > 0) & (run.timings.timed == 0)] = np.nan  # these have no estimate
-    return spread, run.labels.groups.sum(np.sqrt(variance))
+def mean_margin_ns(run: Run, on_gpu: bool, share: float = 1) -> float | None:
+    """The margin of a rank's mean time on the GPU, or else in MPI; None if that is measured. A
+    window has only a `share` of the untimed calls."""
+    is_wanted = run.timings.is_estimate & (run.nodes.on_gpu == on_gpu)
+    if not is_wanted.any() or not share > 0:
+        return None
+    errors = masked(run.estimates.errors, is_wanted).map(lambda values: values * share)
+    return margin_of_sum_ns(errors) / run.recorded_ranks
 
 
-def estimate_rows(run: Run) -> list[Row]:
-    rows: list[Row] = []
-    if are_needed(run):
-        spread, error = _by_label(run)
-        calls, timed = map(run.timings.label_sum, (run.timings.count, run.timings.timed))
-        rows = [
-            spread_row(spread, label)
-            | {
-                "name": run.labels.name[label],
-                "calls": calls[label],
-                "timed": timed[label],
-                "estimated": bool(timed[label] < calls[label]),
-                "error_ns": ratio(error[label], int(spread.ranks[label])),
-            }
-            for label in largest_first(spread.sum)
-            if spread.ranks[label]
-        ]
-    return rows
+def window_margin_ns(run: Run, bin_mask: Flags, on_gpu: bool) -> float | None:
+    if not run.file.length("estimates"):
+        return None
+    by_bin = run.time_bins.series("untimed_ns", run.nodes.on_gpu == on_gpu)
+    return mean_margin_ns(run, on_gpu, ratio(by_bin[bin_mask].sum(), by_bin.sum()))
+
+
+def gpu_margins_ns(run: Run, untimed_ns: Floats) -> Floats:
+    """The margin of each rank's GPU work in a window that has so much untimed work of that rank."""
+    share = np.minimum(divide(untimed_ns, run.gpu_untimed_ns), 1)
+    return run.estimates.gpu_errors.map(
+        lambda whole: np.where(share > 0, whole * share, 0)
+    ).margin_ns

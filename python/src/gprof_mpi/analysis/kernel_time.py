@@ -13,12 +13,12 @@ from gprof_mpi.model.run import Run
 
 @cached_per_run
 def kernel_node_ns(run: Run) -> Floats:
-    """For each GPU kernel's node, its time on all ranks; NaN for other nodes. An untimed launch is
-    taken to last as long as the timed ones, or failing that as those measured with counters."""
+    """For each GPU kernel's node, its time on all ranks; NaN for other nodes. A launch with no time
+    is taken to last as long as the others, or failing that as those measured with counters."""
     timings = run.timings
-    each = divide(timings.time.sum, timings.timed)
+    each = divide(timings.time.sum, timings.covered)
     if run.file.length("counters"):
-        each = np.where(timings.timed > 0, each, counters_of(run).each_ns)
+        each = np.where(timings.covered > 0, each, counters_of(run).each_ns)
     return np.where(run.nodes.of_kind("gpu_kernel"), each * timings.count, np.nan)
 
 

@@ -8,7 +8,9 @@ from itertools import chain
 
 import numpy as np
 
+from gprof_mpi._util import units
 from gprof_mpi._util.arrays import Floats, Ints, largest_first, sum_by_key
+from gprof_mpi.analysis.estimates import Margins
 from gprof_mpi.analysis.nccl import operations as nccl
 from gprof_mpi.analysis.work import is_work
 from gprof_mpi.model import timings
@@ -58,9 +60,18 @@ def heat_map(run: Run, groups: RankGroups) -> tuple[list[str], Floats]:
         for row, values in zip(cells, self_time, strict=True):
             np.fmax.at(row, column, values)
     is_partial = labels.having(run.timings.is_partial)
-    names = [
-        "*" * bool(is_partial[n]) + "[GPU] " * bool(labels.on_gpu[n]) + labels.name[n] for n in top
-    ]
+    margins = Margins.of_whole_run(run).of_self_time(run).by_label(run)
+    margin_ns = margins.errors.margin_of_one_ns(spread.ranks)
+    names = []
+    for label in top:
+        name = (
+            "*" * bool(is_partial[label])
+            + "[GPU] " * bool(labels.on_gpu[label])
+            + labels.name[label]
+        )
+        if margins.is_estimate[label]:
+            name = f"~{name} ({units.margin(margin_ns[label], spread.mean[label])})"
+        names.append(name)
     return names, cells
 
 

@@ -32,10 +32,11 @@ def is_work(run: Run) -> Flags:
 
 @cached_per_run
 def gpu_time_is_complete(run: Run) -> bool:
-    """Whether /ranks.gpu_ns misses so little that it tells how long a GPU was idle."""
+    """Whether run.gpu_ns misses so little that it tells how long a GPU was idle."""
     on_gpu, timings = run.nodes.on_gpu, run.timings
-    is_timed = timings.timed[on_gpu].sum() >= 0.99 * timings.count[on_gpu].sum()
-    is_timed &= not timings.is_sampled.any()
+    is_timed = timings.covered[on_gpu].sum() >= 0.99 * timings.count[on_gpu].sum()
+    # The first release estimated each kernel's time, and not their union.
+    is_timed &= not timings.is_estimate[on_gpu].any() or bool((run.gpu_untimed_ns > 0).any())
     # Collecting counters keeps the GPU waiting, and hides a few launches that may be long.
     is_timed &= not timings.tool_ns.max() > 0.01 * run.length_ns
     is_intact = run.collectors.states("gpu_time") <= {"active", "unused"}

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gprof_mpi._util.arrays import Numbers
+from gprof_mpi.analysis.estimates import Margins
 from gprof_mpi.analysis.times.totals import TotalTimes
 from gprof_mpi.model.call_tree import ROOT
 from gprof_mpi.model.run import Run
@@ -22,8 +23,8 @@ def _metrics(run: Run) -> dict[str, Numbers]:
     """For each node. Hatchet sums over children, so means are taken over all ranks, and device
     time has metrics of its own."""
     nodes, timings, seconds = run.nodes, run.timings, 1e-9 / run.recorded_ranks
-    is_untimed = (timings.count > 0) & (timings.timed == 0)
-    total_ns = np.where(is_untimed | timings.is_sampled, np.nan, timings.time.sum)
+    is_untimed = (timings.count > 0) & (timings.covered == 0)
+    total_ns = np.where(is_untimed, np.nan, timings.time.sum)
     own_ns = np.where(nodes.on_gpu, 0, np.where(is_untimed, np.nan, timings.self_ns))
     host_ns, gpu_ns = np.where(nodes.on_gpu, 0, total_ns), np.where(nodes.on_gpu, total_ns, 0)
     # The profile ends inside MPI_Finalize, which has no time but that of the calls made in it.
@@ -35,7 +36,10 @@ def _metrics(run: Run) -> dict[str, Numbers]:
     gpu_beneath[ROOT] = calls_beneath[ROOT] = 0  # the root's row is a leaf beside the others
     if run.collectors.lack("gpu_time"):
         gpu_beneath[:ROOT] = np.nan
+    margins = Margins.of_whole_run(run)
     return {
+        "estimated": margins.is_estimate,
+        "margin": margins.errors.margin_ns * seconds,
         "time": own_ns * seconds,
         "time (inc)": host_ns * seconds,
         "gpu time": gpu_ns * seconds,

@@ -71,10 +71,9 @@ class Context:
 
 
 def _busy_time_of_gpus(run: Run) -> float:
-    """The mean busy time of a GPU. Ranks that share a GPU are taken not to overlap on it."""
-    device = np.where(run.gpu >= 0, run.gpu, -1 - np.arange(len(run.gpu)))
-    busy = np.bincount(np.unique(device, return_inverse=True)[1], np.nan_to_num(run.gpu_work_ns))
-    return known_mean(np.minimum(busy[busy > 0], run.length_ns))
+    """How long a GPU ran a rank's own work, as the mean of the ranks. On a shared GPU, a rank's
+    host holds that rank up even while the others keep the GPU busy."""
+    return known_mean(np.minimum(run.gpu_work_ns[run.gpu_work_ns > 0], run.length_ns))
 
 
 def assuming(assumption: str) -> str:
@@ -101,7 +100,7 @@ def mean_work_ns(run: Run) -> Floats:
     work = np.where(is_usable, np.nan_to_num(timings.label_self.sum), 0)
     if run.nodes.is_tool.any():  # untimed launches would make a rank seem less loaded
         is_usable = 2 * timings.label_sum(timings.timed) >= timings.label_sum(timings.count)
-        is_usable &= np.isfinite(kernel_ns(run)) & ~run.labels.having(timings.is_sampled)
+        is_usable &= np.isfinite(kernel_ns(run))
         work = np.where(is_usable, kernel_ns(run), work)
     return work / run.recorded_ranks
 

@@ -18,10 +18,16 @@ OUTSIDE_MPI = "outside_mpi_ns"
 
 
 def blocks(run: Run, *columns: str) -> Iterator[tuple[Ints, Ints, dict[str, Floats]]]:
-    """Yields the rank, the bin and the columns of each block of rows, with NaN for unknown."""
+    """Yields the rank, the bin and the columns of each block of rows, with NaN for unknown.
+    gpu_work_ns includes the estimate for untimed work."""
     stored = {"mpi_ns" if name == OUTSIDE_MPI else name for name in columns}
+    stored |= {"gpu_untimed_ns"} if "gpu_work_ns" in columns else set()
     for rows in run.file.blocks("rank_bins", "bin", *stored, ranks=run.ranks):
         values = {name: nan_if_unknown(rows[name]) for name in stored}
+        if "gpu_untimed_ns" in values:
+            values["gpu_untimed_ns"] = np.nan_to_num(values["gpu_untimed_ns"])
+        if "gpu_work_ns" in columns:
+            values["gpu_work_ns"] += values["gpu_untimed_ns"]
         if OUTSIDE_MPI in columns:
             alive = run.time_bins.alive_ns(rows["rank"], rows["bin"])
             values[OUTSIDE_MPI] = np.maximum(alive - values["mpi_ns"], 0)

@@ -11,6 +11,7 @@ from gprof_mpi._util.arrays import Flags, Floats, known_max, nan_if_unknown, sum
 from gprof_mpi.model.call_tree import Labels, Nodes
 from gprof_mpi.model.collectors import Collectors
 from gprof_mpi.model.devices import Devices
+from gprof_mpi.model.estimates import Estimates
 from gprof_mpi.model.hdf5_reader import Columns, ProfileError, ProfileFile, ProgressCallback
 from gprof_mpi.model.kinds import traits_of
 from gprof_mpi.model.secrets import hide_recorded_secrets
@@ -37,11 +38,14 @@ class Run:
         self.program = self.metadata.get("program", ["a program"])[0]
 
         # The arrays below have an entry for each of self.ranks.
-        rows = self.read("ranks", "host", "gpu", "wall_ns", "mpi_ns", "gpu_ns")
+        rows = self.read("ranks", "host", "gpu", "wall_ns", "mpi_ns", "gpu_ns", "gpu_untimed_ns")
         self.host, self.gpu = rows["host"], rows["gpu"]
         self.wall_ns, self.mpi_ns, self.gpu_ns = (
             nan_if_unknown(rows[f"{x}_ns"]) for x in ("wall", "mpi", "gpu")
         )
+        self.gpu_untimed_ns = nan_if_unknown(rows["gpu_untimed_ns"])
+        """The part of gpu_ns that is an estimate; NaN if the profile has none."""
+        self.gpu_ns += np.nan_to_num(self.gpu_untimed_ns)
         self.measured_ns: Floats = self.wall_ns * (np.nan if self.is_paused else 1)
         """Wall time, or NaN if recording was paused for a part of it."""
         self.outside_mpi_ns: Floats = np.maximum(self.measured_ns - self.mpi_ns, 0)
@@ -98,6 +102,10 @@ class Run:
         return Timings(self.file, self.nodes, self.labels, self.ranks, *times, self._is_cut_short)
 
     @cached_property
+    def estimates(self) -> Estimates:
+        return Estimates(self.file, self.nodes.on_gpu, self.ranks)
+
+    @cached_property
     def _is_cut_short(self) -> Flags:
         """The nodes whose collector had to stop on some rank."""
         kinds = [str(kind) for kind in np.unique(self.nodes.kind)]
@@ -114,7 +122,7 @@ class Run:
         """Always of all ranks: /node_bins has no rank."""
         if self._whole:
             return self._whole.time_bins
-        return TimeBins(self.file, self.nodes, self._is_cut_short)
+        return TimeBins(self.file, self.nodes, self._is_cut_short, self.estimates)
 
     @cached_property
     def stacks(self) -> Stacks:

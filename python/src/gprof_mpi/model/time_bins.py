@@ -7,18 +7,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gprof_mpi._util.arrays import Flags, Floats, Groups, Ints, sum_by_key, sum_ints_by_key
+from gprof_mpi._util.arrays import (
+    Flags,
+    Floats,
+    Groups,
+    Ints,
+    Numbers,
+    divide,
+    sum_by_key,
+    sum_ints_by_key,
+)
 from gprof_mpi.model.call_tree import ROOT, Nodes
-from gprof_mpi.model.hdf5_reader import ProfileFile
+from gprof_mpi.model.estimates import Errors, Estimates, bins_count_untimed_calls
+from gprof_mpi.model.hdf5_reader import Columns, ProfileFile
 
 
 @dataclass
 class NodeSums:
     """What each node did in some bins, summed over all ranks. The root has the ranks' wall time in
-    those bins."""
+    those bins. Times include the estimates for untimed calls."""
 
     count: Ints
     timed: Ints
+    covered: Ints
+    """The calls that were timed or estimated."""
     ranks: Ints
     """The greatest number of ranks that had the node in any one bin."""
     total_ns: Floats
@@ -33,12 +45,31 @@ class NodeSums:
     """Whether that rank was the slowest in every bin, which makes max_ns exact."""
     is_partial: Flags
     """Whether some calls have no time, or are in no bin."""
+    untimed_ns: Floats
+    """The part of total_ns that is an estimate."""
+    errors: Errors
+    """Of that part."""
+
+
+def _with_estimates(rows: Columns, untimed_ns: Floats) -> dict[str, Numbers]:
+    """The slowest rank's measured time is scaled as the sum is."""
+    total_ns, is_estimate = rows["total_ns"] + untimed_ns, untimed_ns > 0
+    scaled_ns = divide(total_ns, rows["total_ns"]) * rows["max_ns"]
+    most_ns = np.fmax(scaled_ns, divide(total_ns, rows["ranks"]))
+    return {
+        **rows,
+        "total_ns": total_ns,
+        "max_ns": np.where(is_estimate, most_ns, rows["max_ns"]),
+        "untimed_ns": untimed_ns,
+    }
 
 
 class TimeBins:
-    def __init__(self, file: ProfileFile, nodes: Nodes, is_cut_short: Flags) -> None:
+    def __init__(
+        self, file: ProfileFile, nodes: Nodes, is_cut_short: Flags, estimates: Estimates
+    ) -> None:
         """`is_cut_short` flags the nodes whose collector had to stop on some rank."""
-        self._nodes, self._is_cut_short = nodes, is_cut_short
+        self._nodes, self._is_cut_short, self._estimates = nodes, is_cut_short, estimates
         start, end = file.read("bins", "start_ns", "end_ns").values()
         self.edges: Ints = np.append(start, end[-1:].max(initial=0))
         self.width_ns: Floats = np.diff(self.edges).astype(float)
@@ -53,13 +84,18 @@ class TimeBins:
         """The nodes for which some rank kept only totals, because of the limit on binned nodes."""
         self.is_unbinned[rows["node"][rows["bin"] < 0]] = True
         skipped = sum_ints_by_key(rows["node"], rows["count"] - rows["timed"], len(nodes)) > 0
-        self.is_sampled: Flags = skipped & nodes.of_kind("gpu_kernel")
-        """The kernels that GPROF_MPI_BUDGET timed only in part. Their untimed launches are all
-        counted in the last bin."""
-        self.is_sampled &= bool(file.length("estimates"))
-        self.has_gaps: Flags = self.is_unbinned | self.is_sampled | is_cut_short
+        self.is_misplaced: Flags = skipped & nodes.of_kind("gpu_kernel")
+        """The kernels whose untimed launches are all counted in the last bin."""
+        self.is_misplaced &= bool(file.length("estimates")) and not bins_count_untimed_calls(file)
+        self.untimed_ns: Floats = estimates.by_bin(rows) * ~self.is_misplaced[rows["node"]]
+        """The estimate for the untimed calls of each row of /node_bins."""
+        self.has_gaps: Flags = self.is_unbinned | self.is_misplaced | is_cut_short
         """The nodes for which some bins may lack calls."""
-        self.rows = {name: values[rows["bin"] >= 0] for name, values in rows.items()}
+        whole = _with_estimates(rows, self.untimed_ns)
+        # A launch that an event times may end in a later bin than the one that counts it.
+        is_covered = (~skipped | (estimates.is_known & ~self.is_misplaced))[rows["node"]]
+        whole["covered"] = np.where(is_covered, rows["count"], rows["timed"])
+        self.rows = {name: values[rows["bin"] >= 0] for name, values in whole.items()}
 
         start, wall = file.read("ranks", "start_ns", "wall_ns").values()
         self._lifetimes = np.maximum(start, 0), np.maximum(start, 0) + np.maximum(wall, 0)
@@ -107,7 +143,9 @@ class TimeBins:
         nodes, size = self._nodes, len(self._nodes)
         rows = {name: values[bin_mask[self.rows["bin"]]] for name, values in self.rows.items()}
         node, peaks = rows["node"], np.maximum(rows["max_ns"], 0)
-        count, timed = (sum_ints_by_key(node, rows[name], size) for name in ("count", "timed"))
+        count, timed, covered = (
+            sum_ints_by_key(node, rows[name], size) for name in ("count", "timed", "covered")
+        )
         total, most = sum_by_key(node, rows["total_ns"], size), sum_by_key(node, peaks, size)
         ranks = np.zeros(size, np.int64)
         np.maximum.at(ranks, node, rows["ranks"])
@@ -125,8 +163,24 @@ class TimeBins:
         total[ROOT], most[ROOT], ranks[ROOT] = wall.sum(), wall.max(), np.count_nonzero(wall)
         self_time = total - sum_by_key(nodes.parent % size, total * nodes.is_nested, size)
         # The profile ends inside MPI_Finalize, so no time is missing there.
-        is_partial = (timed < count) & ~nodes.of_role("shutdown")
-        is_partial |= self.is_unbinned | self.is_sampled
+        is_partial = (covered < count) & ~nodes.of_role("shutdown")
+        is_partial |= self.is_unbinned | self.is_misplaced
         is_partial |= self._is_cut_short & (bin_mask & self._is_after_stop).any()
         self_ns, is_exact = np.maximum(self_time, 0), max_rank_ns == most
-        return NodeSums(count, timed, ranks, total, self_ns, most, max_rank, is_exact, is_partial)
+        untimed_ns = sum_by_key(node, rows["untimed_ns"], size)
+        is_exact &= (untimed_ns == 0) | (ranks == 1)
+        errors = self._estimates.errors_of_part(np.arange(size), untimed_ns)
+        return NodeSums(
+            count,
+            timed,
+            covered,
+            ranks,
+            total,
+            self_ns,
+            most,
+            max_rank,
+            is_exact,
+            is_partial,
+            untimed_ns,
+            errors,
+        )

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gprof_mpi._util.arrays import Flags, Floats, Ints, Spread, sum_by_key, sum_ints_by_key
+from gprof_mpi.model import estimates
 from gprof_mpi.model.call_tree import ROOT, Labels, Nodes
 from gprof_mpi.model.hdf5_reader import Columns, ProfileFile
 
@@ -22,7 +23,7 @@ NEGLIGIBLE_SHARE = 0.001
 @dataclass
 class Block:
     """The rows of some consecutive ranks. `time` and `is_timed` have a row for each node and a
-    column for each rank."""
+    column for each rank. `time` includes the estimate for untimed calls."""
 
     rows: Columns
     nodes: Nodes
@@ -34,16 +35,18 @@ class Block:
         self.width = int(self.column[-1]) + 1
         cells, shape = self.node * self.width + self.column, (len(self.nodes), self.width)
         self.time: Floats = np.zeros(shape)
-        self.time.ravel()[cells] = np.maximum(self.rows["total_ns"], 0)
+        self.row_ns = np.maximum(self.rows["total_ns"], 0) + np.maximum(self.rows["untimed_ns"], 0)
+        self.time.ravel()[cells] = self.row_ns
         self.is_timed: Flags = np.zeros(shape, bool)
-        self.is_timed.ravel()[cells] = self.rows["timed"] > 0
+        self.is_timed.ravel()[cells] = (self.rows["timed"] > 0) | (self.rows["untimed_ns"] > 0)
 
     @cached_property
     def on_other_threads(self) -> Floats:
         """The part of `time` that is known not to be the main thread's."""
         main_ns, found = self.rows["main_ns"], np.zeros_like(self.time)
         rows = np.flatnonzero((main_ns >= 0) & (main_ns < self.rows["total_ns"]))
-        found[self.node[rows], self.column[rows]] = self.rows["total_ns"][rows] - main_ns[rows]
+        share = 1 - main_ns[rows] / self.rows["total_ns"][rows]
+        found[self.node[rows], self.column[rows]] = np.rint(share * self.row_ns[rows])
         return found
 
     def on_main_thread(self, nodes: Flags) -> Floats:
@@ -82,6 +85,7 @@ def blocks(
     for rows in file.blocks("timings", "node", "timed", "total_ns", *more_columns, ranks=ranks):
         if rows["node"].min() < 0:
             raise file.damaged("a row of /timings has no call path")
+        rows["untimed_ns"] = estimates.read_for(file, rows)["untimed_ns"]
         edges = np.searchsorted(
             rows["rank"], np.arange(rows["rank"][0], rows["rank"][-1] + 1, width)
         )
@@ -93,7 +97,8 @@ def blocks(
 
 
 class Timings:
-    """Sums over the ranks for each node, and spreads for each node and label."""
+    """Sums over the ranks for each node, and spreads for each node and label. Times include the
+    estimates for untimed calls."""
 
     def __init__(
         self,
@@ -136,22 +141,24 @@ class Timings:
         """The labels whose children, as on several threads, add up to more than their own time."""
         sums = {
             name: np.zeros(len(nodes), np.int64)
-            for name in ("count", "timed", "bytes", "bytes_received", "bounded")
+            for name in ("count", "timed", "covered", "bytes", "bytes_received", "bounded")
         }
         more_columns = ("count", "bytes", "bytes_received", "bounded", "open", "main_ns")
         for block in blocks(file, nodes, labels, ranks, *more_columns):
             self._add(block)
+            rows = block.rows
+            rows["covered"] = np.where(rows["untimed_ns"] >= 0, rows["count"], rows["timed"])
             for name, total in sums.items():
                 if (values := block.rows[name]).max() > 0:
                     total += sum_ints_by_key(block.node, np.maximum(values, 0), len(nodes))
-        self.count, self.timed, self.bytes, self.bytes_received, self.bounded = sums.values()
+        self.count, self.timed, self.bytes = sums["count"], sums["timed"], sums["bytes"]
+        self.bytes_received, self.bounded = sums["bytes_received"], sums["bounded"]
+        self.covered = sums["covered"]
+        """The calls that `time` stands for: those that were timed or estimated."""
+        self.is_estimate: Flags = self.covered > self.timed
 
         # The profile ends inside MPI_Finalize, so no time is missing there.
-        self.is_partial: Flags = (self.timed < self.count) & ~nodes.of_role("shutdown")
-        self.is_sampled: Flags = self.is_partial & nodes.of_kind("gpu_kernel")
-        """The kernels that GPROF_MPI_BUDGET timed only in part. A single rank may then lack most of
-        its time, even if few of all ranks' launches are untimed."""
-        self.is_sampled &= bool(file.length("estimates"))
+        self.is_partial: Flags = (self.covered < self.count) & ~nodes.of_role("shutdown")
         self.self_ns = self._self_time()
         """Each node's time less its children's, summed over the ranks."""
         self.label_self.mark_unknown(self._children_exceed | labels.having(self._lacks_self_time()))
@@ -194,19 +201,19 @@ class Timings:
         at_top: Floats = block.on_other_threads[self._is_top].sum(axis=0)
         return at_top
 
-    def _sum_children(self, values: Floats | Flags) -> Floats:
+    def sum_children(self, values: Floats | Flags) -> Floats:
         nodes = self._nodes
         return sum_by_key(nodes.parent % len(nodes), values * nodes.is_nested, len(nodes))
 
     def _lacks_self_time(self) -> Flags:
         """The nodes whose self time is unknown, because they and their children were not timed in
         the same calls."""
-        has_children = self._sum_children(self.count > 0) > 0
-        lacks: Flags = (self._sum_children(self.is_partial) > 0) | (self.is_partial & has_children)
+        has_children = self.sum_children(self.count > 0) > 0
+        lacks: Flags = (self.sum_children(self.is_partial) > 0) | (self.is_partial & has_children)
         return lacks
 
     def _self_time(self) -> Floats:
-        self_time = self.time.sum - self._sum_children(self.time.sum)
+        self_time = self.time.sum - self.sum_children(self.time.sum)
         self_time[ROOT] = self.label_self.sum[self._labels.outside]
         is_unknown = self._lacks_self_time() | (self_time < -ROUNDING_NS * self.time.ranks)
         is_unknown[ROOT] |= self._children_exceed[self._labels.outside]
@@ -217,8 +224,8 @@ class Timings:
 
     @property
     def label_is_well_timed(self) -> Flags:
-        """Whether at least 99% of each label's calls were timed, so that its times can be relied
-        on."""
-        missing = self.label_sum((self.count - self.timed) * self.is_partial)
+        """Whether at least 99% of each label's calls were timed or estimated, so that its times can
+        be relied on."""
+        missing = self.label_sum((self.count - self.covered) * self.is_partial)
         lacks_few: Flags = missing <= 0.01 * self.label_sum(self.count)
-        return lacks_few & ~self._labels.having(self.is_sampled | self.is_cut_short)
+        return lacks_few & ~self._labels.having(self.is_cut_short)

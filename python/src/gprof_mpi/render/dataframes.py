@@ -14,6 +14,7 @@ from gprof_mpi.analysis import counters, hot_lines, occupancy
 from gprof_mpi.analysis.host import functions as host_functions
 from gprof_mpi.analysis.nccl import operations as nccl_operations
 from gprof_mpi.analysis.steps import Steps
+from gprof_mpi.model import estimates
 from gprof_mpi.model.hdf5_reader import Columns
 from gprof_mpi.model.run import Run
 from gprof_mpi.report.table import Table
@@ -56,6 +57,24 @@ def _columns(run: Run, table: str, column: str, values: Ints) -> dict[str, Any]:
     return {column: values if is_plain else _numbers(values)}
 
 
+def _estimates(run: Run, table: str, rows: Columns, total_ns: pd.Series[int]) -> dict[str, Any]:
+    """`estimate_ns` is total_ns with the untimed calls, and `margin_ns` half its 95% interval."""
+    if table == "timings":
+        found = estimates.read_for(run.file, rows)
+        untimed_ns = np.maximum(found["untimed_ns"], 0).astype(float)
+        margin_ns = estimates.Errors.of_rows(found).margin_ns
+    else:
+        untimed_ns, whole, node = run.time_bins.untimed_ns, run.whole.estimates, rows["node"]
+        margin_ns = whole.errors_of_part(node, untimed_ns).margin_ns
+    is_estimate = (untimed_ns > 0) | (margin_ns > 0)
+    estimate_ns = total_ns.fillna(0) + np.rint(untimed_ns).astype(np.int64)
+    return {
+        "estimated": is_estimate,
+        "estimate_ns": estimate_ns.where(is_estimate, total_ns),
+        "margin_ns": margin_ns,
+    }
+
+
 def _frame(run: Run, table: str, rows: Columns) -> pd.DataFrame:
     columns: dict[str, Any] = {}
     for column, values in rows.items():
@@ -69,6 +88,7 @@ def _frame(run: Run, table: str, rows: Columns) -> pd.DataFrame:
         # A bin can have time and no timed call, since a call is counted in the bin where it ends.
         has_time = (rows["timed"] != 0) | ((rows["total_ns"] > 0) & (table == "node_bins"))
         frame["total_ns"] = frame["total_ns"].where(has_time)
+        frame = frame.assign(**_estimates(run, table, rows, frame["total_ns"]))
     first = [column for column in FIRST_COLUMNS if column in frame]
     return frame[first + [column for column in frame.columns if column not in first]]
 

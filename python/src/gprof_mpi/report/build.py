@@ -25,6 +25,7 @@ from gprof_mpi.report.tables import (
     bins,
     counters,
     functions,
+    gpu_idle,
     gpu_kernels,
     gpus,
     host,
@@ -51,6 +52,7 @@ TABLES: dict[str, Callable[[Scope], Table]] = {
     "bottom-up": time.bottom_up,
     "regions": time.regions,
     "kernels": time.kernels,
+    "gpu-idle": gpu_idle.gpu_idle,
     "estimates": gpu_kernels.estimates,
     "counters": counters.counters,
     "metrics": counters.metrics,
@@ -113,7 +115,7 @@ def _message_tables(run: Run) -> list[str]:
 
 def default_tables(scope: Scope, with_findings: bool) -> list[str]:
     if not scope.window:
-        of_gpu_kernels = ["estimates", "counters", "metrics", "lines"]
+        of_gpu_kernels = ["gpu-idle", "counters", "metrics", "lines"]
         keys = ["tree", "kernels", *of_gpu_kernels, "mpi", *_message_tables(scope.run)]
         keys += ["nccl-calls", "nccl-sizes"] * bool(scope.run.file.length("nccl"))
         keys += [*_host_tables(scope), "memory", "uvm"]

@@ -58,8 +58,8 @@ def _table(key: str, title: str, rows: list[Row]) -> Table:
     columns = [
         Column("name", "", show=_name),
         Column("kind"),
-        Column("before", "before", figure),
-        Column("after", "after", figure),
+        Column("before", "before", figure, margin="before_margin"),
+        Column("after", "after", figure, margin="after_margin"),
         Column("change", "change", lambda value: "+" * bool(value > 0) + number(value), priority=1),
         Column("relative", "by", str, show=_relative),
         Column("over", "limit", show=lambda row: "OVER" * row["over"]),
@@ -68,6 +68,8 @@ def _table(key: str, title: str, rows: list[Row]) -> Table:
         rows, key=lambda r: (r["kind"] != "run", not r["over"], -abs(np.nan_to_num(r["change"])))
     )
     legend = ["Only changes beyond three standard errors are shown."] * (key == "functions")
+    if any(row.get("margin") for row in rows):
+        legend.append("A change in an estimate is shown only if it is beyond its 95% interval.")
     return Table(
         key, title, columns, rows, legend=legend, hints=[SELF_HINT] * (title == RUN_TITLES["time"])
     )

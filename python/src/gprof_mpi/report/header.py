@@ -11,6 +11,7 @@ from gprof_mpi._util import units
 from gprof_mpi._util.arrays import Floats, known_max, known_mean, nan_if_unknown
 from gprof_mpi.analysis import threads
 from gprof_mpi.analysis.efficiency import Efficiency, efficiency, gpu_wait_ns
+from gprof_mpi.analysis.estimates import mean_margin_ns, window_margin_ns
 from gprof_mpi.analysis.gpu_health import Energy
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.analysis.scope import Scope
@@ -106,20 +107,30 @@ def _parallel_efficiency(figures: Efficiency) -> str:
     )
 
 
+def _gpu_share(run: Run, share: float) -> str:
+    if (margin_ns := mean_margin_ns(run, on_gpu=True)) is None:
+        return units.share(share)
+    ends = np.clip(share + np.array([-1, 1]) * margin_ns / run.length_ns, 0, 1)
+    return f"~{units.share(share)} ({' to '.join(map(units.share, ends))})"
+
+
 def _run_summary(run: Run) -> list[str]:
     parts, figures, wall_ns = [], efficiency(run), known_mean(run.wall_ns)
     file_io_ns = float(run.timings.mpi_io_ns.sum()) / run.recorded_ranks
     has_file_io = file_io_ns >= MIN_FILE_IO_SHARE * wall_ns
     if known_max(run.mpi_ns) > 0:
         init = known_mean(run.timings.init_ns + 0 * run.mpi_ns)
-        parts.append(f"{units.time_and_share(known_mean(run.mpi_ns), wall_ns)} in MPI")
+        margin_ns = mean_margin_ns(run, on_gpu=False)
+        parts.append(f"{units.time_and_share(known_mean(run.mpi_ns), wall_ns, margin_ns)} in MPI")
         parts[-1] += _on_other_threads(run, run.timings.mpi_other_ns)
         parts[-1] += f", of which {units.time(init)} to start MPI" if init else ""
         if has_file_io:
             parts[-1] += f"{' and' if init else ', of which'} {units.time(file_io_ns)} on files"
     if known_max(run.gpu_ns) > 0 and not run.collectors.stops("gpu_time"):
         least = "" if gpu_time_is_complete(run) else "at least "
-        parts.append(f"{least}{units.time_and_share(known_mean(run.gpu_ns), wall_ns)} on the GPU")
+        margin_ns = None if least else mean_margin_ns(run, on_gpu=True)
+        on_gpu = units.time_and_share(known_mean(run.gpu_ns), wall_ns, margin_ns)
+        parts.append(f"{least}{on_gpu} on the GPU")
     lines = _means(run, parts) + nccl_summary.lines(run)
     if len(run.ranks) > 1 and not math.isnan(figures.parallel):
         lines += [_parallel_efficiency(figures), *_what_passes_for_useful(run)]
@@ -128,7 +139,8 @@ def _run_summary(run: Run) -> list[str]:
         balance = f" (GPU load balance {units.share(figures.gpu_load_balance)})"
         idle = "idle or only communicating" if run.exposed_ns.any() else "idle"
         lines.append(
-            f"GPU efficiency {units.share(figures.gpu_parallel)}: a rank leaves its GPU {idle} for "
+            f"GPU efficiency {_gpu_share(run, figures.gpu_parallel)}: "
+            f"a rank leaves its GPU {idle} for "
             f"{units.share(1 - figures.gpu_parallel)} of the run{balance * (len(run.ranks) > 1)}."
         )
     if len(lines) > 1 and run.length_ns < 0.98 * known_max(run.wall_ns):
@@ -141,11 +153,17 @@ def _run_summary(run: Run) -> list[str]:
 def _window_means(run: Run, window: Window) -> list[str]:
     by_rank = window.times.by_rank
     parts, on_others = [], _on_other_threads(run, by_rank["mpi_other_ns"])
+    in_mpi, on_gpu = (
+        units.time_and_share(
+            known_mean(by_rank[key]),
+            window.length_ns,
+            window_margin_ns(run, window.bin_mask, is_gpu),
+        )
+        for key, is_gpu in (("mpi_ns", False), ("gpu_work_ns", True))
+    )
     if known_max(by_rank["mpi_ns"]) > 0 or on_others:
-        in_mpi = units.time_and_share(known_mean(by_rank["mpi_ns"]), window.length_ns)
         parts.append(f"{in_mpi} in MPI{on_others}")
     if known_max(by_rank["gpu_work_ns"]) > 0:
-        on_gpu = units.time_and_share(known_mean(by_rank["gpu_work_ns"]), window.length_ns)
         parts.append(f"{on_gpu} on the GPU")
     return _means(run, parts)
 

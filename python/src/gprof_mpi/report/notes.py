@@ -8,7 +8,7 @@ import numpy as np
 
 from gprof_mpi._util import units
 from gprof_mpi._util.abbreviate import brief
-from gprof_mpi.analysis import estimates, gpu_health
+from gprof_mpi.analysis import gpu_health
 from gprof_mpi.analysis.last_seen import (
     StackTop,
     live_allocations,
@@ -179,6 +179,18 @@ def _warnings(run: Run) -> list[str]:
     ]
 
 
+def _estimate_notes(run: Run) -> list[str]:
+    is_estimate, on_gpu = run.timings.is_estimate, run.nodes.on_gpu
+    sampled = ["GPU work"] * bool(is_estimate[on_gpu].any())
+    sampled += ["empty MPI polls"] * bool(is_estimate[~on_gpu].any())
+    if not sampled:
+        return []
+    return [
+        f"To keep the profiler cheap, only a sample of the {' and '.join(sampled)} was timed. "
+        f"Counts are exact; {ESTIMATE_MARK} marks an estimated time, and +- its 95% interval."
+    ]
+
+
 def run_notes(run: Run) -> list[str]:
     timings, lines = run.timings, hang_notes(run)
     if len(missing := run.collectors.ranks_without_journal()):
@@ -204,7 +216,7 @@ def run_notes(run: Run) -> list[str]:
     }:
         lines.append("The host time of a Kokkos kernel that runs on a GPU is only its launch.")
     measuring = timings.tool_ns.max()
-    if untimed := int((timings.count - timings.timed)[timings.is_partial].sum()):
+    if untimed := int((timings.count - timings.covered)[timings.is_partial].sum()):
         lines.append(
             f"Counted but not timed: {units.counted(untimed, 'call')}. "
             "A time marked * covers only the timed ones"
@@ -215,11 +227,7 @@ def run_notes(run: Run) -> list[str]:
             f"Measuring kernels took up to {units.time(measuring)} on a rank, and their measured "
             "launches are not timed. Wall time, efficiency and waiting in MPI include it."
         )
-    if estimates.are_needed(run):
-        lines.append(
-            f"GPROF_MPI_BUDGET timed a sample of the GPU kernels. {ESTIMATE_MARK} marks an "
-            "estimate for all their launches."
-        )
+    lines += _estimate_notes(run)
     if run.has_added_fences and run.uses_gpu:
         lines.append("The profiler added fences, so less overlaps than in a normal run.")
     rank, error = run.read("clocks", "rank", "error_ns").values()
@@ -267,7 +275,7 @@ def window_notes(scope: Scope) -> list[str]:
             f"Some ranks kept no history over time for {units.counted(unbinned, 'call path')}. "
             "A time marked * lacks those ranks."
         )
-    if sampled := int(time_bins.is_sampled.sum()):
+    if sampled := int(time_bins.is_misplaced.sum()):
         lines.append(
             f"Of {units.counted(sampled, 'GPU kernel')}, the bins place only the launches that "
             "were timed, so a window's calls are unknown."

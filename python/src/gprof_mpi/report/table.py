@@ -31,6 +31,8 @@ class Column:
     """Formats the cell for text and HTML, in place of `number`."""
     is_function: bool = False
     """A narrow terminal keeps room for the class of each name, if this is the first column."""
+    margin: str = ""
+    """The key of the half-width of the value's 95% interval, which a row has for an estimate."""
     is_code: bool = False
     """Text that does not fit is cut at its end, and not abbreviated as a name is."""
     is_only_shown: bool = False
@@ -42,9 +44,11 @@ class Column:
             return ""
         if isinstance(value, str) or self.number is None:
             return units.printable(units.shortened(str(value), units.MAX_TEXT_LENGTH))
-        if self.can_be_partial and row.get("is_sampled"):
-            return ESTIMATE_MARK + self.number(value)
         is_marked = self.can_be_partial and row.get("partial") and not math.isnan(value)
+        if row.get(self.margin) is not None:
+            return PARTIAL_MARK * bool(is_marked) + units.estimate(value, row[self.margin])
+        if self.can_be_partial and (row.get("is_sampled") or (row.get("estimated") and value > 0)):
+            return PARTIAL_MARK * bool(is_marked) + ESTIMATE_MARK + self.number(value)
         return PARTIAL_MARK * bool(is_marked) + self.number(value)
 
 

@@ -67,7 +67,7 @@ class Times(ABC):
         labels = self.run.labels
         launches = labels.having(self.run.nodes.sum_beneath(self.gpu_nodes) > 0)
         rows = self.label_rows(labels.on_gpu | (labels.of_kind(*KOKKOS_KERNELS) & ~launches))
-        return [row | {"each_ns": ratio(row["total_ns"], row["timed"])} for row in rows]
+        return [row | {"each_ns": ratio(row["total_ns"], row["covered"])} for row in rows]
 
 
 def _depth_first(nodes: Nodes, occurred: Flags, weight: Floats) -> Iterator[int]:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gprof_mpi._util.arrays import Flags, Floats, divide, largest_first, ratio, sum_by_key
+from gprof_mpi.analysis.estimates import Margins, gpu_margins_ns
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.analysis.threads import outside_ns
 from gprof_mpi.analysis.times.base import Times, tree_rows
@@ -36,10 +37,14 @@ class BinnedTimes(Times):
         return self.run.time_bins.sums(self._bin_mask)
 
     @cached_property
+    def _margins(self) -> Margins:
+        return Margins(self._sums.untimed_ns > 0, self._sums.errors)
+
+    @cached_property
     def by_rank(self) -> dict[str, Floats]:
         """Sums for each of the run's ranks; unknown for a rank that left no journal."""
         run = self.run
-        times = ("mpi_ns", "mpi_other_ns", "gpu_work_ns")
+        times = ("mpi_ns", "mpi_other_ns", "gpu_work_ns", "gpu_untimed_ns")
         columns: tuple[str, ...] = (*times, "copied_bytes", "uvm_bytes", "preemptions")
         columns += (*rank_bins.THREAD_TIMES, *rank_bins.IO_AMOUNTS)
         sums = rank_bins.weighted(run, self._bin_mask.astype(float), *columns)
@@ -66,15 +71,16 @@ class BinnedTimes(Times):
         occurred: Flags = ((sums.ranks > 0) | sums.is_partial) & ~ends_profile
         return occurred
 
-    def _mean(self, members: list[int], time_ns: Floats) -> Row:
+    def _mean(self, members: list[int], time_ns: Floats, margins: Margins) -> Row:
         """The calls and mean time of some nodes together."""
         sums, nodes = self._sums, self.run.nodes
         ranks, total = int(sums.ranks[members].max()), float(time_ns[members].sum())
         is_partial, is_root = bool(sums.is_partial[members].any()), members[0] == nodes.root
         share = ratio(total, sums.total_ns[ROOT])
-        is_sampled = self.run.time_bins.is_sampled[members].any()
-        calls = math.nan if is_sampled else sums.count[members].sum()
-        return {
+        is_misplaced = self.run.time_bins.is_misplaced[members].any()
+        calls = math.nan if is_misplaced else sums.count[members].sum()
+        return margins.row(members, ranks) | {
+            "covered": sums.covered[members].sum(),
             "calls": None if is_root else calls,
             "timed": None if is_root else sums.timed[members].sum(),
             "partial": is_partial,
@@ -102,11 +108,14 @@ class BinnedTimes(Times):
         weight[ROOT] = np.nan_to_num(self._self_ns[ROOT])
         mean_self = divide(self._self_ns, sums.ranks)
         mean_gpu = np.where(lacks_gpu_time & (gpu_ns == 0), np.nan, divide(gpu_ns, sums.ranks))
+        of_self = self._margins.of_self_time(self.run)
+        of_gpu = self._margins.of_gpu_time_beneath(self.run)
 
         def figures(node: int) -> Row:
             if node == nodes.root:
-                return self._mean([node], self._self_ns) | {"self_ns": mean_self[node]}
-            row = self._mean([node], sums.total_ns) | self._slowest([node])
+                return self._mean([node], self._self_ns, of_self) | {"self_ns": mean_self[node]}
+            row = self._mean([node], sums.total_ns, self._margins) | self._slowest([node])
+            row |= of_self.row(node, row["ranks"], "self_") | of_gpu.row(node, row["ranks"], "gpu_")
             return row | {
                 "self_ns": None if nodes.on_gpu[node] else mean_self[node],
                 "gpu_ns": mean_gpu[node],
@@ -122,10 +131,10 @@ class BinnedTimes(Times):
         members: dict[int, list[int]] = {}
         for node in np.flatnonzero(self._occurred & wanted[labels.of]).tolist():
             members.setdefault(int(labels.of[node]), []).append(node)
-        rows = []
+        rows, margins = [], self._margins.of_self_time(self.run) if self_time else self._margins
         for label, nodes in members.items():
             row: Row = {"label": label, "name": labels.name[label], "kind": str(labels.kind[label])}
-            row |= self._mean(nodes, time)
+            row |= self._mean(nodes, time, margins)
             if not self_time:
                 row |= self._slowest([node for node in nodes if not labels.is_recursive[node]])
             rows.append(row | {"total_ns": row["mean_ns"] * row["ranks"]})
@@ -137,8 +146,10 @@ class BinnedTimes(Times):
         sums["rss_so_far_bytes"] = rank_bins.rss_peaks(run, self._bin_mask)
         if run.is_paused:
             sums["outside_mpi_ns"][:] = np.nan
+        margins_ns = gpu_margins_ns(run, sums["gpu_untimed_ns"])
         return [
             {"rank": run.ranks[at], "name": run.text(run.host[at])}
             | {name: values[at] for name, values in sums.items()}
+            | {"gpu_margin_ns": margins_ns[at] or None}
             for at in largest_first(sums["outside_mpi_ns"])
         ]

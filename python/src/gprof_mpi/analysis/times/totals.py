@@ -1,4 +1,4 @@
-"""Times of the whole run, from /timings, which has exact totals for each rank."""
+"""Times of the whole run, from /timings, which has totals for each rank."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from gprof_mpi._util.arrays import Flags, Floats, Spread, divide, largest_first, ratio
+from gprof_mpi.analysis.estimates import Margins
 from gprof_mpi.analysis.kernel_time import kernel_ns
 from gprof_mpi.analysis.rows import Row, spread_row
 from gprof_mpi.analysis.times.base import Times, tree_rows
@@ -48,6 +49,8 @@ class TotalTimes(Times):
         run, nodes, timings = self.run, self.run.nodes, self.run.timings
         gpu_ns, lacks_gpu_time = self._gpu_time_beneath()
         shares = self._shares(timings.time, self._has_no_share)
+        margins = Margins.of_whole_run(run)
+        of_self, of_gpu = margins.of_self_time(run), margins.of_gpu_time_beneath(run)
         weight = np.fmax(timings.time.sum, gpu_ns)
         weight[ROOT] = np.nan_to_num(timings.self_ns[ROOT])
         # In a run that did not end, what was still open comes first: the job may have hung there.
@@ -57,10 +60,13 @@ class TotalTimes(Times):
             if node == nodes.root:
                 outside = spread_row(timings.label_self, run.labels.outside)
                 share = self._label_shares(timings.label_self)[run.labels.outside]
+                outside |= of_self.row(node, outside["ranks"])
                 return outside | {"share": share, "self_ns": outside["mean_ns"]}
             ranks = int(timings.time.ranks[node])
             has_gpu_time = gpu_ns[node] > 0 or lacks_gpu_time[node]
-            return spread_row(timings.time, node) | {
+            row = spread_row(timings.time, node) | margins.row(node, ranks)
+            row |= of_self.row(node, ranks, "self_") | of_gpu.row(node, ranks, "gpu_")
+            return row | {
                 "open": node in timings.open_ranks,
                 "calls": timings.count[node],
                 "timed": timings.timed[node],
@@ -84,8 +90,11 @@ class TotalTimes(Times):
         is_partial, shares = labels.having(timings.is_partial), self._label_shares(spread)
         on_others = labels.groups.sum(timings.other_threads_ns * ~labels.is_recursive)
         on_others = divide(on_others, spread.ranks)
+        covered, margins = timings.label_sum(timings.covered), Margins.of_whole_run(self.run)
+        margins = (margins.of_self_time(self.run) if self_time else margins).by_label(self.run)
         return [
             spread_row(spread, label)
+            | margins.row(label, int(spread.ranks[label]))
             | {
                 "label": label,
                 "name": labels.name[label],
@@ -93,12 +102,13 @@ class TotalTimes(Times):
                 "total_ns": spread.sum[label],
                 "calls": None if label == labels.outside else calls[label],
                 "timed": None if label == labels.outside else timed[label],
+                "covered": covered[label],
                 "partial": bool(is_partial[label]),
                 "share": shares[label],
                 "other_threads_ns": None if self_time else on_others[label],
             }
             for label in largest_first(spread.sum)
-            if wanted[label] and (timed[label] or is_partial[label] or label == labels.outside)
+            if wanted[label] and (covered[label] or is_partial[label] or label == labels.outside)
         ]
 
     def bottom_up_rows(self) -> list[Row]:
@@ -136,6 +146,9 @@ class TotalTimes(Times):
         run = self.run
         rss = run.read("ranks", "rss_peak_bytes")["rss_peak_bytes"]
         is_partial = run.uses_gpu and not gpu_time_is_complete(run)
+        gpu_margin_ns, mpi_margin_ns = (
+            each.margin_ns for each in (run.estimates.gpu_errors, run.estimates.host_errors)
+        )
         return [
             {
                 "rank": run.ranks[at],
@@ -145,6 +158,8 @@ class TotalTimes(Times):
                 "mpi_ns": run.mpi_ns[at],
                 "mpi_other_ns": run.timings.mpi_other_ns[at],
                 "gpu_ns": run.gpu_ns[at],
+                "gpu_margin_ns": gpu_margin_ns[at] if run.gpu_untimed_ns[at] > 0 else None,
+                "mpi_margin_ns": mpi_margin_ns[at] or None,
                 "partial": is_partial,
                 "rss_peak_bytes": rss[at] if rss[at] >= 0 else math.nan,
             }

@@ -44,8 +44,8 @@ class Attribution:
         self._added_ns = steps.each_ns(change.after) - steps.each_ns(change.before)
         self._max_rank, self._ranks = new.max_rank, new.ranks
 
-        is_known = ~run.time_bins.has_gaps & (old.timed >= 0.99 * old.count)
-        is_known &= new.timed >= 0.99 * new.count
+        is_known = ~run.time_bins.has_gaps & (old.covered >= 0.99 * old.count)
+        is_known &= new.covered >= 0.99 * new.count
         # Calls that are no longer seen would pass for growth of their parent's self time.
         is_known[nodes.parent[run.timings.is_cut_short & nodes.is_nested]] = False
 

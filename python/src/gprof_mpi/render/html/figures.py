@@ -90,7 +90,8 @@ def icicle(run: Run, tree: Table, on_gpu: bool) -> Figure | None:
         return None
 
     def time(row: Row) -> str:
-        return "*" * bool(row.get("gpu_partial" if on_gpu else "partial")) + units.time(row[key])
+        mark = "*" * bool(row.get("gpu_partial" if on_gpu else "partial"))
+        return mark + units.estimate(row[key], row.get("gpu_" * on_gpu + "margin_ns"))
 
     def hover(row: Row) -> str:
         lines = [f"<b>{label(row['name'], 120)}</b> {label(row.get('numbered_site', ''), 120)}"]

@@ -95,7 +95,10 @@ def _over_time(scope: Scope, findings: list[Finding], tables: dict[str, Table]) 
         ),
         _figure(
             "gpu-time",
-            "GPU work, as a part of the time. Streams that overlap can pass 100%." + busiest,
+            "GPU work, as a part of the time. Streams that overlap can pass 100%."
+            + busiest
+            + " It is partly estimated; the table of bins has the intervals."
+            * bool((run.gpu_untimed_ns > 0).any()),
             maps.get("gpu_work_ns"),
         ),
         _figure(
@@ -170,7 +173,7 @@ def _sections(run: Run, tables: dict[str, Table]) -> Iterator[tuple[str, list[st
                 figures.heat_map(run),
             ),
             _table(tables["kernels"]),
-            _table(tables["estimates"]),
+            _table(tables["gpu-idle"]),
             _table(tables["regions"], is_open=False),
         ],
     )

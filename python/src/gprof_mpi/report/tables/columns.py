@@ -19,6 +19,8 @@ CALLS = Column("calls", "calls", units.count, priority=4)
 SOURCE_TEXT = Column(
     "text", "source", show=lambda row: " ".join((row.get("text") or "").split()), is_code=True
 )
+ESTIMATE = [Column("estimated"), Column("margin_ns", None, units.time)]
+GPU_MARGIN = Column("gpu_margin_ns", None, units.time)
 SAMPLES = Column("samples", "samples", units.count, priority=7)
 
 
@@ -79,7 +81,13 @@ def spread_columns(run: Run, unit: str = "ns") -> list[Column]:
     number, is_many = units.time if unit == "ns" else units.size, len(run.ranks) > 1
     lone_heading = "time" if unit == "ns" else "bytes"
     return [
-        Column(f"mean_{unit}", "mean" if is_many else lone_heading, number, can_be_partial=True),
+        Column(
+            f"mean_{unit}",
+            "mean" if is_many else lone_heading,
+            number,
+            can_be_partial=True,
+            margin="margin_ns",
+        ),
         Column(f"max_{unit}", "max" if is_many else None, number, can_be_partial=True),
         Column("imbalance", "max/mean" if is_many else None, units.factor, priority=6),
         Column("max_rank", "on rank" if is_many else None, units.whole, priority=1),
@@ -121,7 +129,10 @@ def work_columns(
 
     return [
         Column("mpi_ns", "in MPI", units.time),
-        Column("gpu_work_ns", if_any("gpu_work_ns", "GPU work"), units.time),
+        Column(
+            "gpu_work_ns", if_any("gpu_work_ns", "GPU work"), units.time, margin="gpu_margin_ns"
+        ),
+        GPU_MARGIN,
         Column("copied_bytes", if_any("copied_bytes", "copied"), units.size, copied_priority),
         Column("uvm_bytes", if_any("uvm_bytes", "UVM"), units.size, uvm_priority),
     ]

@@ -5,17 +5,20 @@ Their measured time is the table `kernels` of time.py.
 
 from __future__ import annotations
 
+import math
 from pathlib import PurePosixPath
 
 from gprof_mpi._util import units
-from gprof_mpi.analysis.estimates import estimate_rows
 from gprof_mpi.analysis.hot_lines import line_rows
 from gprof_mpi.analysis.occupancy import shape_rows
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.analysis.scope import Scope
-from gprof_mpi.report.table import ESTIMATE_MARK, Column, Table
+from gprof_mpi.analysis.times.totals import TotalTimes
+from gprof_mpi.model.estimates import Z_95
+from gprof_mpi.report.table import Column, Table
 from gprof_mpi.report.tables.columns import (
     CALLS,
+    ESTIMATE,
     NAME,
     SOURCE_TEXT,
     gpu_model_column,
@@ -27,29 +30,16 @@ LINEINFO_HINT = (
 )
 
 
-def _marked(column: Column) -> Column:
-    def show(row: Row) -> str:
-        is_marked = bool(row["estimated"] and row[column.key] >= 0)
-        return ESTIMATE_MARK * is_marked + units.time(row[column.key])
-
-    is_time = column.number is units.time
-    return Column(column.key, column.heading, units.time, show=show) if is_time else column
-
-
 def estimates(scope: Scope) -> Table:
-    mean, *rest = map(_marked, spread_columns(scope.run))
-    columns = [
-        NAME,
-        CALLS,
-        Column("timed", "timed", units.count, priority=3),
-        Column("estimated"),
-        mean,
-        Column("error_ns", "std error", units.time),
-        *rest,
-    ]
-    is_cut_short = bool(scope.run.collectors.stops("gpu_time"))
-    title = "GPU time, estimated" + ", of part of the run" * is_cut_short
-    return Table("estimates", title, columns, estimate_rows(scope.run))
+    run, rows = scope.run, []
+    if run.timings.is_estimate[run.nodes.on_gpu].any():
+        rows = TotalTimes(run).label_rows(run.labels.on_gpu)
+    for row in rows:
+        row["error_ns"] = math.nan if row["partial"] else row.get("margin_ns", 0) / Z_95
+    mean, *rest = spread_columns(run)
+    timed, error = Column("timed", "timed", units.count, 3), Column("error_ns", None, units.time)
+    title = "GPU time, estimated" + ", of part of the run" * bool(run.collectors.stops("gpu_time"))
+    return Table("estimates", title, [NAME, CALLS, timed, mean, *ESTIMATE, error, *rest], rows)
 
 
 def occupancy(scope: Scope) -> Table:

@@ -12,9 +12,11 @@ from gprof_mpi.analysis.host import threads as thread_times
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.model.kinds import REGIONS
-from gprof_mpi.report.table import PARTIAL_MARK, Column, Table
+from gprof_mpi.report.table import ESTIMATE_MARK, PARTIAL_MARK, Column, Table
 from gprof_mpi.report.tables.columns import (
     CALLS,
+    ESTIMATE,
+    GPU_MARGIN,
     KIND,
     MARKED_NAME,
     NAME,
@@ -54,6 +56,7 @@ def _other_threads_column() -> Column:
 
 def _bounded_max(row: Row) -> str:
     marks = "<=" * row.get("max_at_most", False) + PARTIAL_MARK * row["partial"]
+    marks += ESTIMATE_MARK * row["estimated"]
     return units.UNKNOWN if math.isnan(row["max_ns"]) else marks + units.time(row["max_ns"])
 
 
@@ -65,6 +68,7 @@ def _time_columns(scope: Scope, self_time: bool = False) -> list[Column]:
         slowest = [] if self_time else [bound, Column("max_at_most"), max_rank]
     share = Column("share", "of run", units.share, priority=1, can_be_partial=True)
     columns = [CALLS, Column("timed"), Column("partial"), share, mean, *slowest, ranks]
+    columns += ESTIMATE
     return columns if scope.window or self_time else [*columns, _other_threads_column()]
 
 
@@ -75,14 +79,17 @@ def tree(scope: Scope) -> Table:
         if not uses_gpu or not row.get("gpu_ns"):
             return ""
         mark = PARTIAL_MARK * bool(row["gpu_partial"] and row["gpu_ns"] > 0)
-        return mark + units.time(row["gpu_ns"])
+        return mark + units.estimate(row["gpu_ns"], row.get("gpu_margin_ns"))
 
     columns = [
         MARKED_NAME,
         *map(Column, ("kind", "site", "path", "depth", "node", "parent")),
         *_time_columns(scope),
-        Column("self_ns", "self", units.time, priority=5, can_be_partial=True),
+        Column(
+            "self_ns", "self", units.time, priority=5, can_be_partial=True, margin="self_margin_ns"
+        ),
         Column("gpu_ns", "GPU", units.time, show=gpu_text),
+        GPU_MARGIN,
         Column("gpu_partial"),
     ]
     legend = _thread_legend(scope, has_outside=True)
@@ -164,10 +171,15 @@ def ranks(scope: Scope) -> Table:
         ]
     else:
         columns += [
-            Column("mpi_ns", "in MPI", units.time),
+            Column("mpi_ns", "in MPI", units.time, margin="mpi_margin_ns"),
             Column(
-                "gpu_ns", "GPU" if scope.run.uses_gpu else None, units.time, can_be_partial=True
+                "gpu_ns",
+                "GPU" if scope.run.uses_gpu else None,
+                units.time,
+                can_be_partial=True,
+                margin="gpu_margin_ns",
             ),
+            GPU_MARGIN,
             Column("partial"),
             Column("rss_peak_bytes", "peak memory", units.size, priority=1),
         ]
