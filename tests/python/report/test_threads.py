@@ -27,7 +27,7 @@ def test_the_main_thread_is_told_from_the_others(command, data, tmp_path):
     }
     text = command("report", path).out
     assert "300 ms (30%) in MPI on the main thread and 400 ms on others" in text
-    assert "take for useful work: the main thread's waiting for threads" in text
+    assert "counts as useful work: the main thread's waiting for threads" in text
     assert by_name(data("report", path, "--time", "0.5-")["tree"])[OUTSIDE]["mean_ns"] == 250 * MS
 
 
