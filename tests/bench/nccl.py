@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nccl_jobs import standin_nccl
 
-EVENTS, BATCH, ROUNDS = 200_000, 10_000, 5
+EVENTS, BATCH, ROUNDS = 50_000, 10_000, 5
 NO_PLUGIN, NO_RANGES = {"NCCL_PROFILER_PLUGIN": "none"}, {"NCCL_NVTX_DISABLE": 1}
 VARIANTS = {
     "the profiler interface and NVTX ranges (default)": {},

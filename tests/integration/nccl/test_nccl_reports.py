@@ -53,3 +53,5 @@ def test_waiting_for_a_late_rank_is_communication(build, run):
     useful = [rank.wall_ns - rank.gpu_exposed_ns for rank in (early, late)]
     assert profile.efficiency["load_balance"] == pytest.approx(np.mean(useful) / max(useful))
     assert profile.efficiency["gpu_parallel"] < 0.1
+    # On a busy machine, another finding may come first.
+    assert {each.rank for each in profile.findings if "augment" in each.title} == {1}

@@ -6,7 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gprof_mpi._util.arrays import Flags, Floats, Groups, Ints, Numbers, Totals, largest_first
+from gprof_mpi._util.arrays import (
+    Flags,
+    Floats,
+    Groups,
+    Ints,
+    Numbers,
+    Totals,
+    find_rows,
+    largest_first,
+    sum_by_key,
+)
 from gprof_mpi.analysis.cache import cached_per_run
 from gprof_mpi.analysis.host import program_code
 from gprof_mpi.analysis.rows import Row
@@ -17,6 +27,7 @@ from gprof_mpi.model.stacks import NONE
 KEYS, SUMS = ("cause", "node", "frame"), ("count", "time_ns", "estimated_ns")
 BLOCKING = ("blocking_copy", "fence", "allocation")
 IN_FUNCTIONS = ("work", "idle", "io")
+LONE_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,19 @@ def gpu_idle(run: Run) -> GpuIdle:
         cause[program_code.is_importing(run)[sums["frame"]]] = "startup"
     means = (sums[name] / max(ranks, 1) for name in SUMS)
     return GpuIdle(cause, sums["node"], sums["frame"], *means)
+
+
+def lone_rank(run: Run, wanted: Flags) -> int | None:
+    """Of several ranks with a GPU, the one that has nearly all the time of these rows of gpu_idle.
+    The others then usually wait for it, in NCCL or in MPI."""
+    if np.count_nonzero(run.gpu_ns > 0) < 2:
+        return None
+    idle, time_ns = gpu_idle(run), np.zeros(len(run.file.ranks))
+    places = [idle.node[wanted], idle.frame[wanted]]
+    for rows in run.file.blocks("gpu_idle", "node", "frame", "time_ns", ranks=run.ranks):
+        is_wanted = find_rows(places, [rows["node"], rows["frame"]]) >= 0
+        time_ns += sum_by_key(rows["rank"], rows["time_ns"] * is_wanted, len(time_ns))
+    return int(time_ns.argmax()) if time_ns.max() >= LONE_SHARE * time_ns.sum() else None
 
 
 def program_frames(run: Run) -> Ints:

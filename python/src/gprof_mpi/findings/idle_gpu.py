@@ -9,7 +9,7 @@ import numpy as np
 from gprof_mpi._util import units
 from gprof_mpi._util.abbreviate import abbreviated
 from gprof_mpi._util.arrays import Flags, ratio
-from gprof_mpi.analysis.gpu_idle import gpu_idle, program_frames
+from gprof_mpi.analysis.gpu_idle import gpu_idle, lone_rank, program_frames
 from gprof_mpi.analysis.host import program_code
 from gprof_mpi.findings.base import Context, Finding, advice, argmax_among, assuming, called_from
 from gprof_mpi.findings.ledger import Claim, Ledger
@@ -183,9 +183,11 @@ def _innermost_holder(run: Run, rows: Flags) -> tuple[int, Flags]:
 def _host_work(context: Context, rows: Flags, what: str, subject: str, site: str | None) -> Claim:
     run, idle = context.run, gpu_idle(context.run)
     is_asleep = 2 * idle.total_ns(rows & idle.of("idle")) > idle.total_ns(rows)
+    rank = lone_rank(run, rows)
     finding = Finding(
         "idle-gpu",
-        f"The GPU is idle while the host {'waits' if is_asleep else 'works'} {what}",
+        f"The GPU{'' if rank is None else f' of rank {rank}'} is idle while the host "
+        f"{'waits' if is_asleep else 'works'} {what}",
         f"A rank's GPU work takes {units.share(context.busy_gpu_ns / run.length_ns)} of the run. "
         f"None runs for {_idle_time(run, rows)}, while the host is "
         f"{'asleep, as for a lock, a queue or another process,' if is_asleep else 'busy'} there. "
@@ -199,6 +201,7 @@ def _host_work(context: Context, rows: Flags, what: str, subject: str, site: str
         ),
         idle.total_ns(rows),
         subject,
+        rank,
         limit_ns=idle.total_ns(rows),
         site=site,
     )
