@@ -16,6 +16,8 @@ mpi_plugin_sources = \
 	mpi/accounting/handle_cache.h mpi/accounting/pending_requests.c \
 	mpi/accounting/pending_requests.h mpi/accounting/live_comms.c mpi/accounting/live_comms.h \
 	mpi/accounting/message_matching.c mpi/accounting/message_matching.h mpi/accounting/poll.h \
+	mpi/accounting/collective_groups.c mpi/accounting/collective_groups.h \
+	mpi/accounting/waits.c mpi/accounting/waits.h \
 	mpi/library/waitall.c mpi/library/waitall.h mpi/job/cartesian_grid.c mpi/job/cartesian_grid.h \
 	mpi/job/clock_sync.c mpi/job/clock_sync.h mpi/job/finalize.c mpi/job/finalize.h \
 	mpi/job/init.c mpi/job/init.h mpi/job/merge_transport.c mpi/job/merge_transport.h \

@@ -1,5 +1,15 @@
 private_PROGRAMS += gprof-mpi-writer
 gprof_mpi_writer_SOURCES = \
+	writers/blame/causes.c writers/blame/causes.h \
+	writers/blame/debts.c writers/blame/debts.h \
+	writers/blame/explain.c writers/blame/explain.h \
+	writers/blame/matching.c writers/blame/matching.h \
+	writers/blame/polling.c writers/blame/polling.h \
+	writers/blame/rank_rows.c writers/blame/rank_rows.h \
+	writers/blame/rank_summaries.c writers/blame/rank_summaries.h \
+	writers/blame/roles.c writers/blame/roles.h \
+	writers/blame/waiting.c writers/blame/waiting.h \
+	writers/summary/blame.c writers/summary/blame.h \
 	writers/blame/table.c writers/blame/table.h \
 	writers/fatal.c writers/fatal.h writers/hdf5/atomic_rename.c writers/hdf5/atomic_rename.h \
 	writers/hdf5/checksum_trailer.c writers/hdf5/checksum_trailer.h \

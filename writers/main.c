@@ -28,7 +28,7 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
     struct gpm_hdf5_file *file = &profile->file;
     gpm_names_init(names, gpm_stream_read_header());
     gpm_totals_init(&profile->totals, names);
-    gpm_waits_init(&profile->waits, names);
+    gpm_waiting_init(&profile->waiting, names);
     gpm_blame_init(&profile->blame, names);
     gpm_gpu_idle_init(&profile->gpu_idle);
     gpm_sample_summary_init(&profile->sample_summary);
@@ -40,7 +40,7 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
 
     gpm_hdf5_set_partial(file, names->missing_ranks > 0);
     gpm_totals_finish(&profile->totals);
-    gpm_waits_write(&profile->waits, file);
+    gpm_waiting_finish(&profile->waiting, &profile->blame, file);
     gpm_blame_write(&profile->blame, file);
     gpm_sample_summary_write(&profile->sample_summary, &profile->totals.sampled.work.functions,
                              file);
@@ -115,7 +115,7 @@ int main(int argc, char **argv)
 
     gpm_print_warnings(&profile.totals);
     if (!profile.names.run.quiet) {
-        gpm_print_summary(&profile.totals, &profile.waits, &profile.last_seen);
+        gpm_print_summary(&profile.totals, &profile.blame, &profile.last_seen);
         gpm_print_nccl_hangs(&profile.nccl_hangs, &profile.last_seen.places);
         fflush(stderr); /* gpm_log bypasses stdio */
     }

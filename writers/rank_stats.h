@@ -25,10 +25,6 @@ struct gpm_collector_key {
     int64_t name, state, reason, provides;
 };
 
-struct gpm_wait_key {
-    int64_t node, method;
-};
-
 /* What the statistics are about. All entries of a table use the same member. */
 union gpm_stats_key {
     int64_t text, node, direction, function;
@@ -36,7 +32,6 @@ union gpm_stats_key {
     struct gpm_copy_key copy;
     struct gpm_transfer_key transfer;
     struct gpm_collector_key collector;
-    struct gpm_wait_key wait;
 };
 
 struct gpm_rank_stats {

@@ -80,6 +80,7 @@ static void finish_samples(struct reader *reader)
     for (size_t i = 0; i < kept; i++) {
         gpm_totals_add_row(&reader->to->totals, GPM_TABLE_samples, &rows[i]);
         gpm_sample_summary_add(&reader->to->sample_summary, &rows[i]);
+        gpm_waiting_add_row(&reader->to->waiting, GPM_TABLE_samples, &rows[i]);
     }
     gpm_hdf5_append_rows(&reader->to->file, GPM_TABLE_samples, rows, kept);
     reader->samples.count = 0;
@@ -96,6 +97,7 @@ static void advance_to_rank(struct reader *reader, int64_t rank)
     }
     finish_samples(reader);
     gpm_gpu_idle_finish_rank(&reader->to->gpu_idle, &reader->to->blame, &reader->to->file);
+    gpm_waiting_end_rank(&reader->to->waiting);
     for (; reader->next_rank < rank; reader->next_rank++)
         append_missing_journal_row(reader->to, reader->next_rank);
     reader->next_rank = GPM_MAX(reader->next_rank, rank + 1);
@@ -153,8 +155,8 @@ static void accept_row(struct reader *reader, enum gpm_table table, int64_t *row
         return;
     }
     gpm_totals_add_row(&reader->to->totals, table, row);
-    gpm_waits_add_row(&reader->to->waits, table, row);
     gpm_gpu_idle_add_row(&reader->to->gpu_idle, table, row);
+    gpm_waiting_add_row(&reader->to->waiting, table, row);
     gpm_last_seen_add_row(&reader->to->last_seen, table, row);
     gpm_nccl_hangs_add_row(&reader->to->nccl_hangs, table, row);
 }
@@ -186,6 +188,19 @@ static void read_frame(struct reader *reader)
     gpm_frames_receive(&reader->frames, &frame);
 }
 
+static void read_instance(struct reader *reader, size_t size)
+{
+    struct gpm_sent_instance instance = {0};
+    if (size <= sizeof instance)
+        read_exactly(&instance, size);
+    if (!instance.key || instance.sample_count > GPM_INSTANCE_SAMPLES)
+        gpm_fail("the merge sent an instance that makes no sense");
+    for (size_t i = 0; i < instance.sample_count; i++)
+        instance.samples[i].frame =
+            (int32_t)gpm_frames_row(&reader->frames, instance.samples[i].frame);
+    gpm_waiting_add_instance(&reader->to->waiting, &instance);
+}
+
 void gpm_stream_read_body(struct gpm_stream_consumers *consumers)
 {
     struct reader reader = {.to = consumers,
@@ -201,6 +216,8 @@ void gpm_stream_read_body(struct gpm_stream_consumers *consumers)
             reader.inline_text = read_text(&reader, block.size);
         else if (block.type == GPM_BLOCK_FRAME)
             read_frame(&reader);
+        else if (block.type == GPM_BLOCK_INSTANCE)
+            read_instance(&reader, block.size);
         else if (block.type < GPM_TABLE_COUNT)
             read_rows(&reader, block.type, block.size);
         else

@@ -4,21 +4,20 @@
 #ifndef GPM_WRITERS_STREAM_READER_H
 #define GPM_WRITERS_STREAM_READER_H
 
-#include "writers/blame/table.h"
+#include "writers/blame/waiting.h"
 #include "writers/gpu_idle.h"
 #include "writers/hdf5/tables.h"
 #include "writers/nccl_hangs.h"
 #include "writers/samples/sample_summary.h"
 #include "writers/summary/last_seen.h"
 #include "writers/totals.h"
-#include "writers/waits.h"
 
 /* Where the stream's texts and rows go. */
 struct gpm_stream_consumers {
     struct gpm_name_tables names;
     struct gpm_hdf5_file file;
     struct gpm_totals totals;
-    struct gpm_waits waits;
+    struct gpm_waiting waiting;
     struct gpm_blame blame;
     struct gpm_gpu_idle gpu_idle;
     struct gpm_sample_summary sample_summary;

@@ -5,6 +5,7 @@ libgprof_mpi_la_SOURCES += \
 	collectors/sampler/cpu_timer.h collectors/sampler/entry_table.c \
 	collectors/sampler/entry_table.h collectors/sampler/obstacles.c \
 	collectors/sampler/obstacles.h collectors/sampler/proc_files.c \
+	collectors/sampler/instance_samples.c collectors/sampler/instance_samples.h \
 	collectors/sampler/io_files.c collectors/sampler/io_files.h \
 	collectors/sampler/io_functions.c collectors/sampler/io_functions.h \
 	collectors/sampler/io_paths.c collectors/sampler/io_paths.h \

@@ -98,7 +98,7 @@ struct gpm_sample_key gpm_store_stack(const struct gpm_sample *sample, bool is_m
                                    .is_main_thread = is_main_thread};
 }
 
-void gpm_store_sample(struct gpm_sample_key key, int64_t time_ns)
+uint32_t gpm_store_sample(struct gpm_sample_key key, int64_t time_ns)
 {
     struct gpm_sample_entry wanted = {.key = key};
     uint32_t number = gpm_entry_number(&samples, &wanted, GPM_MAX_SAMPLE_ENTRIES - RESERVED);
@@ -115,4 +115,5 @@ void gpm_store_sample(struct gpm_sample_key key, int64_t time_ns)
         GPM_STORE(entry->time_ns, entry->time_ns + time_ns);
         GPM_STORE(entry->count, entry->count + 1);
     }
+    return number;
 }

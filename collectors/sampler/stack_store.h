@@ -10,7 +10,7 @@
 
 /* Adds the sample's stack to the tree. */
 struct gpm_sample_key gpm_store_stack(const struct gpm_sample *sample, bool is_main_thread);
-/* Counts one sample there. */
-void gpm_store_sample(struct gpm_sample_key key, int64_t time_ns);
+/* Counts one sample there. Returns the number of its entry; 0 if there is no room. */
+uint32_t gpm_store_sample(struct gpm_sample_key key, int64_t time_ns);
 
 #endif

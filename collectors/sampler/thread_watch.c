@@ -2,6 +2,7 @@
 
 #include "collectors/sampler/activity.h"
 #include "collectors/sampler/capture.h"
+#include "collectors/sampler/instance_samples.h"
 #include "collectors/sampler/io_watch.h"
 #include "collectors/sampler/proc_files.h"
 #include "collectors/sampler/recent_stacks.h"
@@ -47,8 +48,10 @@ static void count_sample(struct watch *watch, struct gpm_sample_key place, int64
 {
     /* Most of a process's threads sleep all along, and would only hide those that matter. */
     if (watch->is_main || !place.is_blocked || place.activity != GPM_IDLE || place.node) {
-        gpm_store_sample(place, time_ns);
         gpm_recent_samples_add(&(struct gpm_recent_sample){ticks, time_ns, watch->root, place});
+        const uint32_t number = gpm_store_sample(place, time_ns);
+        if (watch->is_main)
+            gpm_instance_samples_add(ticks, number, time_ns);
     }
     if (place.activity == GPM_COMPUTING)
         watch->row->computing_ns += time_ns;
@@ -268,11 +271,16 @@ static void watch_thread(struct gpm_sampled_thread *thread, bool is_due, bool ma
 bool gpm_watch_threads(bool is_last, bool may_open_files)
 {
     static uint32_t first_due;
+    static uint64_t previous_start_ticks;
     struct gpm_sampled_thread *thread;
+    const uint64_t start_ticks = gpm_clock_ticks();
     gpm_io_begin_look(may_open_files);
     for (uint32_t number = 0; (thread = gpm_sampled_thread(number)); number++)
         watch_thread(thread, is_last || number - first_due < OTHERS_AT_EACH_LOOK, may_open_files);
     gpm_io_end_look(is_last);
+    /* Time asleep is placed one look late. */
+    gpm_instance_samples_assign(is_last ? UINT64_MAX : previous_start_ticks);
+    previous_start_ticks = start_ticks;
     first_due += OTHERS_AT_EACH_LOOK;
     if (!gpm_sampled_thread(first_due))
         first_due = 0;

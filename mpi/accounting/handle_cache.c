@@ -6,6 +6,7 @@
 /* Keeps a window's ranks apart from those of a communicator whose handle has the same value. */
 #define IN_WINDOW (UINT64_C(1) << 32)
 
+bool gpm_mpi_is_serialized;
 uint64_t gpm_handle_generation;
 
 void gpm_mpi_thread_init(struct gpm_mpi_thread *mpi)
@@ -14,6 +15,7 @@ void gpm_mpi_thread_init(struct gpm_mpi_thread *mpi)
                                    .comms = GPM_MAP_OF(struct gpm_comm),
                                    .rows_by_handle = GPM_MAP_OF(struct gpm_messages_row *),
                                    .rows_by_world_rank = GPM_MAP_OF(struct gpm_messages_row *),
+                                   .peer_waits = GPM_MAP_OF(struct gpm_peer_waits_row *),
                                    .sizes = GPM_MAP_OF(struct gpm_message_sizes_row *)};
 }
 

@@ -18,6 +18,7 @@ struct gpm_comm {
     bool is_inter, knows_neighbours;
     int sources, destinations;   /* the number of neighbours in its topology */
     uint64_t missing_neighbours; /* a bit for each edge of a Cartesian grid that is MPI_PROC_NULL */
+    struct gpm_collective_group *group; /* NULL until it is needed */
 };
 
 struct gpm_mpi_thread {
@@ -32,8 +33,17 @@ struct gpm_mpi_thread {
     struct gpm_map rows_by_handle;     /* /messages, by communicator or window and rank */
     struct gpm_map rows_by_world_rank; /* the same rows */
     struct gpm_map sizes;              /* /message_sizes, by node, size class and group size */
+    /* For waits.h. */
+    struct gpm_map peer_waits; /* /peer_waits, by node and peer */
+    uint64_t blocked_ticks;    /* the running total of the calls that may have waited */
+    struct gpm_polled {
+        const struct gpm_node *node;
+        int64_t total; /* the node's, when it last completed a request */
+    } polled[7];
 };
 
+/* Whether MPI is called by one thread at a time, which saves locks. */
+extern GPM_HIDDEN_IN_PLUGIN bool gpm_mpi_is_serialized;
 /* Goes up whenever a communicator or window is freed, on any thread. */
 extern GPM_HIDDEN_IN_PLUGIN uint64_t gpm_handle_generation;
 

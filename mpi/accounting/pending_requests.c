@@ -9,7 +9,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-bool gpm_mpi_is_serialized;
 struct gpm_map gpm_tracked_requests = GPM_MAP_OF(struct gpm_request);
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -64,15 +63,17 @@ static int64_t zero_if_small(int64_t bytes)
     return bytes >= GPM_MIN_TRACKED_BYTES ? bytes : 0;
 }
 
-void gpm_request_track_bytes(struct gpm_handle_array request, int64_t bytes)
+void gpm_request_track_bytes(struct gpm_handle_array request, int64_t bytes, int64_t peer)
 {
-    track(request, (struct gpm_request){.known_bytes = zero_if_small(bytes)});
+    track(request, (struct gpm_request){
+                       .known_bytes = zero_if_small(bytes), .has_peer = peer >= 0, .peer = peer});
 }
 
-void gpm_request_track_receive(const struct gpm_call *call, struct gpm_handle_array request)
+void gpm_request_track_receive(const struct gpm_call *call, struct gpm_handle_array request,
+                               MPI_Comm comm)
 {
     if (call->node)
-        track(request, (struct gpm_request){.receive_node = call->node});
+        track(request, (struct gpm_request){.receive_node = call->node, .comm = comm});
 }
 
 void gpm_request_track_file_read(const struct gpm_call *call, struct gpm_handle_array request)
@@ -101,13 +102,14 @@ void gpm_request_track_sendrecv(const struct gpm_call *call, struct gpm_handle_a
 }
 
 void gpm_request_track_persistent(struct gpm_handle_array request, struct gpm_traffic traffic,
-                                  bool receives)
+                                  bool receives, MPI_Comm comm)
 {
     GPM_STORE(gpm_waitall_minds_statuses, true);
     /* The peer is kept as a rank, since the row belongs to this thread and another thread may start
      * the request. */
     track(request, (struct gpm_request){.is_persistent = true,
                                         .receives = receives,
+                                        .comm = comm,
                                         .has_peer = traffic.peer,
                                         .sent = traffic.sent,
                                         .received = traffic.received,
@@ -292,9 +294,43 @@ static void match_completed(const struct gpm_completion *completion, const struc
         gpm_match_complete_receive(call, request->serial, completion->statuses, index);
 }
 
+/* The call waited for the senders of what it has received, or else for the receivers of what it has
+ * sent. It comes before the requests are retired, and needs no lock: with threads, it reads
+ * only the snapshots. */
+GPM_COLD void note_wait(const struct gpm_completion *completion, const struct gpm_call *call,
+                        int64_t ticks, int done, const int *indices)
+{
+    int32_t senders[32], receivers[32];
+    int sender_count = 0, receiver_count = 0, first = first_index(completion->requests.binding);
+    for (int i = 0; i < done && sender_count < (int)GPM_COUNT(senders); i++) {
+        int index = indices ? indices[i] - first : i;
+        if (index < 0 || index >= completion->count)
+            continue;
+        const struct gpm_request_snapshot *snapshot = &completion->snapshots[index];
+        const struct gpm_request *request =
+            gpm_mpi_is_serialized ? find(snapshot->handle) : &snapshot->request;
+        if (request && request->reads_file)
+            return;
+        if (request && request->receive_node && request->comm && request->comm != MPI_COMM_NULL) {
+            const struct gpm_handle_array status = {.at =
+                                                        (MPI_Status *)completion->statuses.at + i};
+            senders[sender_count++] =
+                gpm_node_peer(call->mpi, gpm_status_source(status), request->comm) - 1;
+        } else if (request && request->has_peer && receiver_count < (int)GPM_COUNT(receivers)) {
+            receivers[receiver_count++] = (int32_t)request->peer;
+        }
+    }
+    gpm_note_wait_for(call, ticks, sender_count ? senders : receivers,
+                      sender_count ? sender_count : receiver_count);
+}
+
 int64_t gpm_completion_retire(struct gpm_completion *completion, const struct gpm_call *call,
                               int done, const int *indices)
 {
+    const bool polls = call->node && !(call->node->tag & GPM_TAG_BLOCKS);
+    const int64_t waited = polls ? gpm_take_polled_ticks(call) : call->ticks;
+    if (GPM_UNLIKELY(waited >= gpm_least_wait_ticks))
+        note_wait(completion, call, waited, done, indices);
     int64_t all_bytes = 0;
     int first = first_index(completion->requests.binding);
     lock();

@@ -5,7 +5,7 @@
 #ifndef GPM_MPI_ACCOUNTING_PENDING_REQUESTS_H
 #define GPM_MPI_ACCOUNTING_PENDING_REQUESTS_H
 
-#include "mpi/accounting/call.h"
+#include "mpi/accounting/waits.h"
 #include "mpi/library/language_bindings.h"
 #include "mpi/library/waitall.h"
 
@@ -18,8 +18,10 @@ struct gpm_request {
         *receive_node;   /* gets the bytes that arrive; NULL unless a receive is under way */
     int64_t known_bytes; /* the size, where it was known at posting */
     bool is_persistent, receives, has_peer, reads_file;
-    bool is_cancelling;           /* MPI_Cancel was called on it, and it is no receive */
-    int64_t sent, received, peer; /* of each start of a persistent request */
+    bool is_cancelling;     /* MPI_Cancel was called on it, and it is no receive */
+    int64_t sent, received; /* of each start of a persistent request */
+    int64_t peer;           /* with has_peer: the receiver, in MPI_COMM_WORLD */
+    MPI_Comm comm;          /* of a receive, if that is known; else 0 or MPI_COMM_NULL */
 };
 
 /* One call of the wait and test family. */
@@ -35,18 +37,17 @@ struct gpm_completion {
     void *heap_block; /* snapshots and statuses, if the inline arrays are too small */
 };
 
-/* Whether MPI is called by one thread at a time, which saves the lock. */
-extern GPM_HIDDEN_IN_PLUGIN bool gpm_mpi_is_serialized;
 extern GPM_HIDDEN_IN_PLUGIN struct gpm_map gpm_tracked_requests;
 
-void gpm_request_track_receive(const struct gpm_call *call, struct gpm_handle_array request);
+void gpm_request_track_receive(const struct gpm_call *call, struct gpm_handle_array request,
+                               MPI_Comm comm);
 void gpm_request_track_file_read(const struct gpm_call *call, struct gpm_handle_array request);
 /* MPI_Isendrecv, once its send is counted. It receives into a buffer of `capacity` bytes. */
 void gpm_request_track_sendrecv(const struct gpm_call *call, struct gpm_handle_array request,
                                 int64_t capacity);
-void gpm_request_track_bytes(struct gpm_handle_array request, int64_t bytes);
+void gpm_request_track_bytes(struct gpm_handle_array request, int64_t bytes, int64_t peer);
 void gpm_request_track_persistent(struct gpm_handle_array request, struct gpm_traffic traffic,
-                                  bool receives);
+                                  bool receives, MPI_Comm comm);
 /* The key for message_matching.h of a receive or persistent request that the call has just made.
  * It tracks a receive that was posted in a pause. */
 uint64_t gpm_request_key(const struct gpm_call *call, struct gpm_handle_array handle);
@@ -125,7 +126,7 @@ GPM_HOT void gpm_request_track_if_large(const struct gpm_call *call,
                                         struct gpm_handle_array request)
 {
     if (call->bytes >= GPM_MIN_TRACKED_BYTES || GPM_UNLIKELY(call->thread->has_left_mpi_call))
-        gpm_request_track_bytes(request, call->bytes);
+        gpm_request_track_bytes(request, call->bytes, call->peer);
 }
 
 #endif

@@ -44,7 +44,7 @@ GPM_HOT void gpm_poll_end_untimed(const struct gpm_poll *poll, struct gpm_call *
         if (gpm_this_thread == thread)
             gpm_poll_add_untimed(thread, node, poll->pulses);
     }
-    call->node = NULL;
+    call->node = !is_empty && gpm_this_thread == thread ? node : NULL; /* for its peer's wait */
     call->ticks = -1;
     call->sample_start = 0;
 }

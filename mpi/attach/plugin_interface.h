@@ -26,7 +26,7 @@ struct gpm_mpi_plugin {
 extern GPM_EXPORT const struct gpm_mpi_plugin gprof_mpi_plugin;
 
 /* The room for a plug-in's state in each thread, which may be reserved before there is one. */
-enum { GPM_MPI_THREAD_BYTES = 512 };
+enum { GPM_MPI_THREAD_BYTES = 768 };
 
 extern GPM_HIDDEN struct gpm_status gpm_mpi_status;
 extern GPM_HIDDEN struct gpm_thread_slot gpm_mpi_slot;

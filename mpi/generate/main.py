@@ -19,6 +19,7 @@ PREAMBLE = """\
 #include "mpi/accounting/message_matching.h"
 #include "mpi/accounting/pending_requests.h"
 #include "mpi/accounting/poll.h"
+#include "mpi/accounting/waits.h"
 #include "mpi/job/cartesian_grid.h"
 #include "mpi/job/finalize.h"
 #include "mpi/job/init.h"

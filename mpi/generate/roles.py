@@ -24,6 +24,10 @@ def first_match(patterns: dict[str, str], name: str) -> str:
     return next(each for key, each in patterns.items() if re.fullmatch(f"MPI_(?:{key})", name))
 
 
+def all_wait_for_all(name: str) -> bool:
+    return first_match(OPERATIONS, name) == "ALL_TO_ALL"
+
+
 def tag_of(name: str) -> str:
     """The C expression for the call's kind, role and operation."""
     role, operation = first_match(ROLES, name), first_match(OPERATIONS, name)

@@ -36,6 +36,8 @@ class Rule(NamedTuple):
     """The communicator, if GPROF_MPI_BARRIER applies."""
     is_empty: str = ""
     """For a poll, the condition that it found nothing. Such calls may be timed by sample."""
+    waited_for: str = ""
+    """The rank that a blocking call depended on, and its communicator, for blame."""
     starts_mpi: bool = False
     """Whether the call starts MPI."""
     ends_job: bool = False
@@ -89,6 +91,15 @@ COLLECTIVES: dict[str, tuple[object, ...]] = {
     "Neighbor_alltoallw": ("neighbor_alltoall", SEND_W, RECEIVE_W, 8),
 }
 
+AWAITED_PEERS = {
+    **dict.fromkeys(("Send", "Bsend", "Ssend", "Rsend"), "$3, $5"),
+    **dict.fromkeys(("Probe", "Mprobe"), "$0, $2"),
+    "Recv": "gpm_status_source($6), $5",
+    "Mrecv": "MPI_PROC_NULL, MPI_COMM_NULL",
+    "Sendrecv": "$8 == MPI_PROC_NULL ? $3 : gpm_status_source($11), $10",
+    "Sendrecv_replace": "$5 == MPI_PROC_NULL ? $3 : gpm_status_source($8), $7",
+}
+
 
 def count(traffic: str) -> str:
     return f"gpm_call_add_traffic(&call, {traffic});"
@@ -99,8 +110,11 @@ def nonblocking(counting: str, request: int) -> Rule:
     return Rule(on_success=f"{{ {counting} gpm_request_track_if_large(&call, ${request}); }}")
 
 
-def persistent(traffic: str, request: int, receives: str = "false") -> Rule:
-    return Rule(on_success=f"gpm_request_track_persistent(${request}, {traffic}, {receives});")
+def persistent(traffic: str, request: int, source: int | None = None) -> Rule:
+    """A receive has the position of its `source`, which the tag and communicator follow."""
+    receives = f"${source} != MPI_PROC_NULL, ${source + 2}" if source else "false, MPI_COMM_NULL"
+    arguments = f"${request}, {traffic}, {receives}"
+    return Rule(on_success=f"gpm_request_track_persistent({arguments});")
 
 
 def blocking_receive(status: int, traffic: str = NO_TRAFFIC, flags: str = PAIRWISE) -> Rule:
@@ -124,6 +138,8 @@ def collective_rules() -> dict[str, Rule]:
     for name, (rule, *arguments) in COLLECTIVES.items():
         traffic, comm = rule_for(str(rule), *arguments), int(str(arguments[-1]))
         rules[name] = Rule(BLOCKS, on_success=count(traffic), barrier=f"${comm}")
+        root = f"${comm - 1}" if rule in ("bcast", "scatter") else "MPI_PROC_NULL"
+        rules[name] = rules[name]._replace(waited_for=f"{root}, ${comm}")
         rules["I" + name.lower()] = nonblocking(count(traffic), comm + 1)
         rules[name + "_init"] = persistent(traffic, comm + 2)
     return rules
@@ -142,20 +158,20 @@ def point_to_point_rules() -> dict[str, Rule]:
         "Mrecv": blocking_receive(4),
         # Receives from MPI_PROC_NULL all get one handle, as do sends that are done at once.
         "Irecv": Rule(
-            on_success="if ($3 != MPI_PROC_NULL) gpm_request_track_receive(&call, $6);",
+            on_success="if ($3 != MPI_PROC_NULL) gpm_request_track_receive(&call, $6, $5);",
             source="$3, $5",
         ),
         "Imrecv": Rule(
             before="bool is_real = @3 && $3 != MPI_MESSAGE_NO_PROC;",
-            on_success="if (is_real) gpm_request_track_receive(&call, $4);",
+            on_success="if (is_real) gpm_request_track_receive(&call, $4, MPI_COMM_NULL);",
         ),
-        "Recv_init": persistent(NO_TRAFFIC, 6, "$3 != MPI_PROC_NULL"),
+        "Recv_init": persistent(NO_TRAFFIC, 6, source=3),
         "Sendrecv": blocking_receive(11, send_receive)._replace(awaits="$8, $3, $10"),
         "Sendrecv_replace": blocking_receive(8, send_replace)._replace(awaits="$5, $3, $7"),
         "Isendrecv": nonblocking_sendrecv(send_receive, buffer=5, source=8, request=11),
         "Isendrecv_replace": nonblocking_sendrecv(send_replace, buffer=0, source=5, request=8),
         "Psend_init": persistent(rule_for("send", "$1 * $2", 3, 4, 6), 8),
-        "Precv_init": persistent(NO_TRAFFIC, 8, "$4 != MPI_PROC_NULL"),
+        "Precv_init": persistent(NO_TRAFFIC, 8, source=4),
         "Probe": probe,
         "Mprobe": probe,
     }
@@ -163,6 +179,8 @@ def point_to_point_rules() -> dict[str, Rule]:
         rules[name] = Rule(PAIRWISE, on_success=count(send), awaits="MPI_PROC_NULL, $3, $5")
         rules["I" + name.lower()] = nonblocking(count(send), 6)
         rules[name + "_init"] = persistent(send, 6)
+    for name, peer in AWAITED_PEERS.items():
+        rules[name] = rules[name]._replace(waited_for=peer)
     return rules
 
 

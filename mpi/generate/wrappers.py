@@ -19,7 +19,7 @@ import re
 from typing import NamedTuple
 
 from prototypes import Function, Parameter
-from roles import tag_of
+from roles import all_wait_for_all, tag_of
 from rules import COMM_FREES, RULES, Rule
 
 # The X of PMPI_X_f2c.
@@ -109,6 +109,17 @@ def untimed_poll(rule: Rule, in_c: bool, invoke: str, result: str) -> list[str]:
     ]
 
 
+def wait_hooks(function: Function, rule: Rule) -> tuple[str, str]:
+    """The statements for blame, before the call and after its success."""
+    if all_wait_for_all(function.plain_name):
+        return (
+            "uint64_t start = gpm_call_start(&call);",
+            f"gpm_note_collective(&call, start, {rule.barrier});",
+        )
+    note = f"if (gpm_may_have_waited(&call)) gpm_note_wait(call, {rule.waited_for});"
+    return "", rule.waited_for and f"{{ {note} }}"
+
+
 def body(function: Function, number: int, binding: str, invoke: str, result: str) -> str:
     """`invoke` is the statement that calls MPI, and leaves its error code or value in `result`."""
     rule = RULES.get(function.plain_name, Rule())
@@ -119,6 +130,7 @@ def body(function: Function, number: int, binding: str, invoke: str, result: str
     on_init = "if (result == MPI_SUCCESS) gpm_on_mpi_init();" if rule.starts_mpi else ""
     barrier = rule.barrier and f"if (gpm_barrier_tag) gpm_call_add_barrier(&call, {rule.barrier});"
     begin = "gpm_poll_begin" if rule.is_empty else "gpm_call_begin"
+    before_wait, after_wait = wait_hooks(function, rule)
     lines = [
         "gpm_before_mpi_init();" if rule.starts_mpi else "",
         f"if (gpm_may_be_in_signal_handler()) {{ {invoke} return {result}; }}" * rule.ends_job,
@@ -134,6 +146,7 @@ def body(function: Function, number: int, binding: str, invoke: str, result: str
         *(untimed_poll(rule, in_c, invoke, result) if rule.is_empty else []),
         rule.before,
         rule.awaits and f"gpm_call_set_awaited_peers(&call, {rule.awaits});",
+        before_wait,
         barrier,
         "" if in_c else ENTER_GUARD,
         f"int result = {rule.c_call};" if in_c and rule.c_call else invoke,
@@ -141,6 +154,7 @@ def body(function: Function, number: int, binding: str, invoke: str, result: str
         "" if in_c else LEAVE_GUARD,
         new_comm(function),
         rule.on_success and f"if (result == MPI_SUCCESS) {rule.on_success}",
+        after_wait and f"if (result == MPI_SUCCESS) {after_wait}",
         rule.source and "if (result == MPI_SUCCESS && gpm_details_are_wanted())",
         rule.source and f"    gpm_call_set_source(&call, {rule.source});",
         rule.matching and "if (gpm_timeline_is_on()) {",

@@ -117,6 +117,7 @@ static void join_job(void)
     PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
     PMPI_Query_thread(&level);
     gpm_comm_created(MPI_COMM_SELF);
+    gpm_waits_calibrate();
     GPM_STORE(gpm_waitall_minds_statuses, !gpm_mpi_is_open_mpi_before_5());
     if (level != MPI_THREAD_MULTIPLE && !gpm_has_sessions())
         gpm_mpi_is_serialized = true;
@@ -164,6 +165,7 @@ void gpm_on_mpi_finalize(struct gpm_call *call)
 void gpm_on_session_init(MPI_Session session)
 {
     gpm_world_add_session(session);
+    gpm_call_isolated(gpm_waits_calibrate);
     gpm_mpi_is_serialized = false; /* a session has a thread level of its own */
     gpm_status_set(&gpm_mpi_status, GPM_ACTIVE, NULL);
     if (!init_was_seen && gpm_is_started()) /* sessions have no end that all ranks share */

@@ -8,7 +8,7 @@
 #ifndef GPM_FORMAT_WRITER_PROTOCOL_H
 #define GPM_FORMAT_WRITER_PROTOCOL_H
 
-#include "src/format/schema.h"
+#include "src/format/journal_layout.h"
 
 #define GPM_REPLY_DONE "done"
 #define GPM_REPLY_PROGRESS '\x16'
@@ -25,6 +25,8 @@ enum {
     GPM_BLOCK_INLINE_TEXT,
     /* A struct gpm_sent_frame. In a FRAME column, the rank's rows that follow hold its number. */
     GPM_BLOCK_FRAME,
+    /* A struct gpm_sent_instance of the present rank, up to the end of the samples that it has. */
+    GPM_BLOCK_INSTANCE,
 };
 
 struct gpm_block {
@@ -37,6 +39,19 @@ struct gpm_sent_frame {
     uint32_t number, parent;
     int32_t name, module, build_id;
     uint32_t offset, function;
+};
+
+/* A struct gpm_instance, in nanoseconds, and with rows of /nodes. */
+struct gpm_sent_instance {
+    uint64_t key;
+    double weight; /* 1 over the probability that the rank sent it */
+    int64_t duration_ns, blocked_ns;
+    int64_t sample_ns; /* what each sample stands for */
+    int32_t node;
+    uint32_t members, sample_count;
+    struct gpm_sent_sample {
+        int32_t node, frame, activity;
+    } samples[GPM_INSTANCE_SAMPLES];
 };
 
 struct gpm_run {

@@ -1,5 +1,6 @@
 libmerge_la_SOURCES += \
-	src/merge/dictionary.c src/merge/dictionary.h src/merge/journal_file.c \
+	src/merge/dictionary.c src/merge/dictionary.h src/merge/instance_blocks.c src/merge/instance_blocks.h \
+	src/merge/journal_file.c \
 	src/merge/journal_file.h src/merge/journal_reader.c src/merge/journal_reader.h \
 	src/merge/merge.c src/merge/merge.h src/merge/node_records.c src/merge/node_records.h \
 	src/merge/rank_rows.c src/merge/rank_rows.h src/merge/reduce_bins.c \

@@ -1,6 +1,7 @@
 #include "src/merge/sample_rows.h"
 
 #include "src/format/limits.h"
+#include "src/merge/instance_blocks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -162,6 +163,20 @@ static void send_samples(struct rank_samples *rank, bool is_main_thread, int64_t
     }
 }
 
+static bool send_sample_of_instance(void *context, uint32_t number, struct gpm_sent_sample *sent)
+{
+    struct rank_samples *rank = context;
+    if (number < 1 || number > rank->samples.count)
+        return false;
+    const struct gpm_sample_entry sample = sample_at(rank, number);
+    *sent = (struct gpm_sent_sample){
+        .node = (int32_t)gpm_reader_value(rank->reader, rank->dictionary, sample.key.node,
+                                          GPM_RECORD_NODE),
+        .frame = (int32_t)sample.key.frame,
+        .activity = sample.key.activity};
+    return sample.time_ns && send_stack(rank, sample.key.frame);
+}
+
 /* For a table whose rows have a frame at that offset. */
 static void send_stacks(struct rank_samples *rank, enum gpm_table table, size_t frame_offset)
 {
@@ -239,6 +254,8 @@ bool gpm_write_sample_rows(const struct gpm_journal_reader *reader,
     send_samples(rank, true, rows);
     send_samples(rank, false, rows);
     send_gpu_idle_rows(rank, rows / 2);
+    gpm_write_instances(reader, dictionary, run->ranks,
+                        (struct gpm_sample_sender){send_sample_of_instance, rank}, sink);
     if (!run->complete) {
         send_stacks(rank, GPM_TABLE_last_stacks, offsetof(struct gpm_last_stacks_row, frame));
         send_stacks(rank, GPM_TABLE_recent_stacks, offsetof(struct gpm_recent_stacks_row, frame));

@@ -14,7 +14,8 @@
 /* After gpm_reader_define: adds the names of modules and functions to the dictionary. */
 void gpm_samples_define_texts(struct gpm_journal_reader *reader, struct gpm_dictionary *dictionary);
 
-/* /last_stacks gets rows only if the run is not complete. False if memory ran out. */
+/* The instances of collectives follow, since they refer to frames. /last_stacks gets rows only if
+ * the run is not complete. False if memory ran out. */
 bool gpm_write_sample_rows(const struct gpm_journal_reader *reader,
                            const struct gpm_dictionary *dictionary, const struct gpm_run *run,
                            struct gpm_byte_sink *sink);

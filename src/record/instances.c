@@ -63,6 +63,8 @@ static void double_threshold(void)
 
 static void make_room(void)
 {
+    if (!capacity) /* the journal is full, so later calls need not try */
+        GPM_STORE(gpm_instance_threshold, UINT64_MAX);
     while (count > capacity / 4 * 3 && gpm_instance_threshold < UINT64_C(1) << 62)
         double_threshold();
 }
@@ -75,6 +77,8 @@ void gpm_instance_keep(const struct gpm_instance *offered)
         instance.period -= gpm_journal_header()->start_ticks;
     if (instance.period > instance.end || instance.duration > instance.period)
         instance.period = instance.duration; /* it overlapped the one before */
+    if (instance.blocked > instance.period)  /* it is another thread's, or not given */
+        instance.blocked = 0;
     pthread_mutex_lock(&mutex);
     if (count == capacity && !add_chunk())
         make_room();

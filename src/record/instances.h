@@ -2,7 +2,7 @@
  * members of a group keep nearly the same instances without exchanging a message, and the writer
  * matches them to find who came last. Long periods are kept for certain; see gpm_instance_is_kept.
  *
- * Any thread may call these, but only one at a time for a group. If the journal is full, the
+ * Any thread may call these. If the journal is full, the
  * sample is smaller. */
 #ifndef GPM_RECORD_INSTANCES_H
 #define GPM_RECORD_INSTANCES_H
@@ -22,7 +22,7 @@ struct gpm_collective_call {
     uint64_t number; /* counts the group's collectives, alike on all members */
     gpm_ref node;
     uint64_t end, duration;
-    /* The running total of the rank's time in other communication, as far as it is known. */
+    /* The running total of the rank's time in communication before this call; or always 0. */
     uint64_t blocked;
 };
 
@@ -41,21 +41,23 @@ GPM_HOT uint64_t gpm_instance_key(const struct gpm_instance_group *group, uint64
 GPM_HOT void gpm_instance_offer(struct gpm_instance_group *group, struct gpm_collective_call call)
 {
     const uint64_t key = gpm_instance_key(group, call.number);
-    const uint64_t period = call.end - group->last_end;
+    const uint64_t period = call.end - GPM_LOAD(group->last_end);
+    const uint64_t blocked = call.blocked - GPM_LOAD(group->last_blocked);
     if (GPM_UNLIKELY(gpm_instance_is_kept(
             key, period, __atomic_load_n(&gpm_instance_threshold, __ATOMIC_RELAXED))))
         gpm_instance_keep(&(struct gpm_instance){.key = key,
                                                  .end = call.end,
                                                  .period = period,
                                                  .duration = call.duration,
-                                                 .blocked = call.blocked - group->last_blocked,
+                                                 .blocked = blocked,
                                                  .node = call.node,
                                                  .members = group->members});
-    group->last_end = call.end;
-    group->last_blocked = call.blocked;
+    GPM_STORE(group->last_end, call.end);
+    GPM_STORE(group->last_blocked, call.blocked + call.duration);
 }
 
-/* For the sampler's thread: calls `describe` once for each instance that had ended by `ticks`. */
+/* For the sampler's thread: calls `describe` once for each instance, as far as they had ended by
+ * `ticks`. */
 void gpm_instances_describe(uint64_t ticks, void (*describe)(struct gpm_instance *instance));
 
 #endif

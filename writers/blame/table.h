@@ -21,9 +21,9 @@ void gpm_blame_init(struct gpm_blame *blame, const struct gpm_name_tables *names
 #define GPM_BLAME_CHARGE(...)                                                                      \
     GPM_FILE_ROW(blame, .late_role = GPM_UNKNOWN, .waiting_role = GPM_UNKNOWN, __VA_ARGS__)
 
-/* Takes a GPM_BLAME_CHARGE with .loss, .cause, .late_rank and .cost_ns, and as far as they are known
- * .node, .frame, .waiting_node, the roles, .late_rank_ns and .mean_ns. The function is the frame's.
- */
+/* Takes a GPM_BLAME_CHARGE with .loss, .cause, .late_rank and .cost_ns, and as far as they are
+ * known .node, .frame, .waiting_node, the roles, .late_rank_ns and .mean_ns. The function is the
+ * frame's. */
 void gpm_blame_charge(struct gpm_blame *blame, struct gpm_blame_row charge);
 
 /* Appends the table to the file. Nothing may be charged afterwards. */

@@ -1,5 +1,6 @@
 #include "writers/summary/print.h"
 
+#include "writers/summary/blame.h"
 #include "writers/summary/caveats.h"
 #include "writers/summary/functions.h"
 #include "writers/summary/memory.h"
@@ -72,27 +73,6 @@ static void print_title(const struct gpm_totals *totals)
     fputc('\n', stderr);
 }
 
-static void print_longest_wait(struct gpm_waits *waits)
-{
-    size_t count = 1;
-    const struct gpm_rank_stats *wait = gpm_stats_table_top(&waits->times, &count);
-    if (!count || !wait->max || waits->names->run.ranks == 1)
-        return;
-    const struct gpm_nodes_row *node = gpm_names_node(waits->names, wait->key.wait.node);
-    fprintf(stderr, "  most waiting (%s): up to %s in %s%s",
-            wait->key.wait.method == GPM_BY_BARRIER ? "measured" : "estimated",
-            gpm_format_time(wait->max).text,
-            gpm_format_string(waits->names, node->name, GPM_NAME_WIDTH).text,
-            gpm_format_site(waits->names, node->site).text);
-    /* Where all ranks wait about as long, they take turns at being late. */
-    if (gpm_waits_late_rank(waits, wait) >= 0 && wait->min < wait->max / 2)
-        fprintf(stderr, ", for rank %" PRId64, gpm_waits_late_rank(waits, wait));
-    fputc('\n', stderr);
-    if (wait->key.wait.method == GPM_BY_ESTIMATE)
-        gpm_print_line(
-            "    that is all time beyond the fastest such call; slow transfers count too");
-}
-
 static void print_overhead(const struct gpm_totals *totals)
 {
     const int64_t wall = gpm_rank_stats_mean(&totals->wall_ns) + totals->merge_ns;
@@ -108,7 +88,7 @@ static void print_overhead(const struct gpm_totals *totals)
     fputc('\n', stderr);
 }
 
-void gpm_print_summary(struct gpm_totals *totals, struct gpm_waits *waits,
+void gpm_print_summary(struct gpm_totals *totals, const struct gpm_blame *blame,
                        const struct gpm_last_seen *last_seen)
 {
     print_title(totals);
@@ -126,8 +106,8 @@ void gpm_print_summary(struct gpm_totals *totals, struct gpm_waits *waits,
         print_times(totals, GPM_REGION_TIME, "Regions", 5);
     print_times(totals, GPM_MPI_TIME,
                 totals->mpi_other_ns.max ? "MPI time, summed over threads" : "MPI time", 4);
-    print_longest_wait(waits);
     gpm_print_nccl(totals);
+    gpm_print_blame(blame, totals->wall_ns.max);
     gpm_print_memory(totals);
     gpm_last_seen_print(last_seen);
     print_overhead(totals);

@@ -3,12 +3,12 @@
 #ifndef GPM_WRITERS_SUMMARY_PRINT_H
 #define GPM_WRITERS_SUMMARY_PRINT_H
 
+#include "writers/blame/table.h"
 #include "writers/summary/last_seen.h"
 #include "writers/totals.h"
-#include "writers/waits.h"
 
-/* The totals and waits must be finished. Their entries get reordered. */
-void gpm_print_summary(struct gpm_totals *totals, struct gpm_waits *waits,
+/* The totals and the blame must be finished. The totals' entries get reordered. */
+void gpm_print_summary(struct gpm_totals *totals, const struct gpm_blame *blame,
                        const struct gpm_last_seen *last_seen);
 
 #endif

@@ -109,6 +109,12 @@ class Profile:
         return dataframes.functions(self._run)
 
     @cached_property
+    def blame(self) -> pd.DataFrame:
+        """A row for each cause of waiting or of GPU idleness, the costliest first. They are those
+        of all ranks, also after `select`."""
+        return self.report_table("blame")
+
+    @cached_property
     def thread_times(self) -> pd.DataFrame:
         """A row for each rank and thread: running, waiting for a core, and blocked."""
         return dataframes.whole_table(self._run, "thread_times")

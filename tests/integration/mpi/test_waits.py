@@ -17,10 +17,9 @@ def check_estimate(waiter, delay):
 
 
 @pytest.mark.parametrize(
-    ("method", "column", "word"),
-    [("estimate", "wait_estimate_ns", "estimated"), ("barrier", "wait_ns", "measured")],
+    ("method", "column"), [("matching", "wait_estimate_ns"), ("barrier", "wait_ns")]
 )
-def test_the_example_names_the_late_rank_and_the_line(build, run, method, column, word):
+def test_the_example_names_the_late_rank_and_the_line(build, run, method, column):
     env = {"GPROF_MPI_BARRIER": int(method == "barrier")}
     program = build.compile_linked(SOURCE / "examples/halo_c.c")
     result = run(program, *FLAGS, ranks=2, preload=False, env=env)
@@ -30,20 +29,20 @@ def test_the_example_names_the_late_rank_and_the_line(build, run, method, column
     assert delay >= 4 * 250e6
     check_estimate(waited, delay)
     assert delay / 2 < getattr(waited, column) <= waited.total_ns
-    assert (waited.wait_ns == -1) == (method == "estimate")
+    assert (waited.wait_ns == -1) == (method == "matching")
 
     wait = max(profile.waits, key=lambda row: row.max_ns)
     assert (wait.node, wait.method, wait.late_rank) == (REDUCTION, method, 1)
-    assert wait.max_ns == getattr(waited, column)
+    assert delay / 2 < wait.max_ns <= waited.total_ns
     assert not profile.timings.where(name="MPI_Barrier")
-    (said,) = [line for line in result.stderr.splitlines() if "most waiting" in line]
-    assert word in said
-    assert said.endswith("for rank 1")
+    cause = profile.blame.where(node=("refine",))[0]
+    assert (cause.late_rank, cause.waiting_node) == (1, REDUCTION)
+    (said,) = [line for line in result.stderr.splitlines() if line.startswith("Blame: ranks wait")]
+    assert said.endswith("on rank 1")
 
     build.need("libdw")
     lines = (SOURCE / "examples/halo.h").read_text().splitlines()
     assert "MPI_Allreduce(" in lines[wait.site.line - 1]
-    assert f"halo.h:{wait.site.line}" in said
 
 
 @pytest.mark.parametrize("way", ["MPI_Recv", "MPI_Wait", "MPI_Probe"])
@@ -87,4 +86,4 @@ def test_a_barrier_that_only_one_rank_asks_for_is_left_out(build, run):
     second = [":", "-n", 1, "env", "GPROF_MPI_BARRIER=1", program]
     result = run(program, *second, ranks=1, preload=False)
     assert sum("GPROF_MPI_BARRIER differs" in line for line in result.lines) == 1
-    assert result.profile.waits.one(name="MPI_Allreduce").method == "estimate"
+    assert result.profile.waits.one(name="MPI_Allreduce").method == "matching"

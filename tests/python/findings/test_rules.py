@@ -118,7 +118,7 @@ def test_more_work_on_a_gpu_is_an_imbalance_of_the_kernel(sample, findings):
 @pytest.mark.parametrize(
     ("hosts", "output_ms", "expected"),
     [
-        ("aabb", [200, 200, 600, 600], ("slow-host", "b", 2, 350)),
+        ("aabb", [200, 200, 600, 600], ("slow-host", "b", 2, 700)),
         ("abab", [200, 200, 600, 600], ("imbalance", "output", 2, 350)),  # each has a fast rank
         ("aaaa", [200, 200, 600, 600], ("imbalance", "output", 2, 350)),
         ("aabb", 1000, ("imbalance", "solve", 2, 150)),  # only one region is slow

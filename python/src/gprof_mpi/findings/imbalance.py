@@ -1,182 +1,247 @@
-"""Ranks that keep the others waiting, through more work or slower hardware."""
+"""What late ranks did while the others waited for them, from /blame."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from gprof_mpi._util import units
-from gprof_mpi._util.abbreviate import brief
-from gprof_mpi._util.arrays import Flags, Floats, largest_first
-from gprof_mpi.analysis.host.changes import longer_outside_regions
-from gprof_mpi.findings.base import Context, Finding, argmax_among, label_name, mean_work_ns
+from gprof_mpi.analysis import blame
+from gprof_mpi.analysis.blame import Cause
+from gprof_mpi.analysis.blame_sites import function_name
+from gprof_mpi.analysis.host import program_code
+from gprof_mpi.findings import uneven_totals
+from gprof_mpi.findings.base import Context, Finding, advice
+from gprof_mpi.findings.calls import described
 from gprof_mpi.findings.ledger import Claim, Ledger
 from gprof_mpi.model.run import Run
 
 MAX_FINDINGS = 3
-MIN_SLOWDOWN = 1.1
-"""A rank counts as slower only from this factor on. Less is noise."""
-SAME_AS_DATA = "A profile cannot tell slow hardware from work that depends on the data."
+MAX_NAMED = 3
+LEAST_NAMED = 0.1
+"""Of a finding's cost, for a further cause to be named in it."""
+EARLIER_RULES = {
+    "io": ("io",),
+    "no_cpu": ("threads-share-cores", "shared-cores", "busy-host"),
+    "gpu_work": ("imbalance", "slow-gpu"),
+}
+"""The rules that claim the waiting for these causes themselves."""
+
+REBALANCE = (
+    "If the program can balance its load or choose how it divides the problem, turn that on or try "
+    "another division or number of ranks."
+)
 
 
-def _suspects(run: Run, mean: Floats) -> list[int]:
-    """The ranks worth a closer look: the busiest overall, and the slowest in each of the most
-    uneven labels, since the imbalances of phases can cancel out."""
-    self_time = run.timings.label_self
-    uneven = largest_first(np.where(mean > 0, self_time.max - mean, np.nan))[:MAX_FINDINGS]
-    ranks = [int(self_time.max_rank[label]) for label in uneven if mean[label] > 0]
-    ranks += [
-        argmax_among(time, time > 0) for time in (run.useful_ns, run.gpu_ns) if (time > 0).any()
-    ]
-    # Once a rank's GPU is no longer traced, its waiting for the GPU passes for work.
-    stopped = run.collectors.stops("gpu_time")
-    are_alike = len(stopped) == run.recorded_ranks
-    return [rank for rank in dict.fromkeys(ranks) if are_alike or rank not in stopped]
+def _is_moving(run: Run, cause: Cause) -> bool:
+    """Whether the ranks' totals are too even to account for the cost."""
+    excess_ns = max(cause.late_rank_ns, 0) - cause.mean_ns
+    return cause.ranks > 1 and excess_ns * run.recorded_ranks < cause.cost_ns / 2
+
+
+def _groups(causes: list[Cause]) -> list[list[Cause]]:
+    """The causes that one fix would remove together, the costliest first."""
+    found: dict[tuple[object, ...], list[Cause]] = {}
+    for cause in causes:
+        sort = cause.cause if cause.cause in ("io", "no_cpu") else "work"
+        who = cause.late_rank if cause.is_of_one_rank and not cause.is_of_other_role else None
+        found.setdefault((sort, cause.late_role, cause.waiting_role, who), []).append(cause)
+    return sorted(found.values(), key=lambda group: -sum(each.cost_ns for each in group))
+
+
+def _subject(run: Run, cause: Cause) -> str | None:
+    if cause.node >= 0 and run.nodes.kind[cause.node] != "mpi":
+        return run.labels.name_of(cause.node)
+    return function_name(run, cause.function) if cause.function >= 0 else None
+
+
+def _place(run: Run, cause: Cause) -> str:
+    function = function_name(run, cause.function) if cause.function >= 0 else ""
+    node = units.quoted(run.labels.name_of(cause.node)) if cause.node >= 0 else ""
+    if function and node:
+        return f"{node} ({function})"
+    return function or node or "code outside any region"
+
+
+def _site(run: Run, cause: Cause) -> str | None:
+    return program_code.site(run, cause.frame) or run.nodes.site(cause.node) or None
+
+
+def _further_causes(run: Run, group: list[Cause]) -> str:
+    cost_ns = sum(each.cost_ns for each in group)
+    named = [each for each in group[:MAX_NAMED] if each.cost_ns >= LEAST_NAMED * cost_ns]
+    if group[0].cost_ns >= (1 - LEAST_NAMED) * cost_ns:
+        return ""
+    parts = (
+        f"{units.share(each.cost_ns / cost_ns)} for {_place(run, each)}"
+        for each in named or group[:1]
+    )
+    return f" The waiting is {' and '.join(parts)}."
+
+
+def _where_they_wait(run: Run, cause: Cause) -> str:
+    if cause.waiting_node < 0:
+        return "at the end of the run"
+    return f"in {described(run, cause.waiting_node)}"
+
+
+def _late_rank(run: Run, cause: Cause) -> str:
+    """A sentence on the latest rank's time in the cause."""
+    doing = {
+        "io": "on I/O in",
+        "idle": "asleep or blocked in",
+        "gpu_work": "waiting for its GPU in",
+    }
+    what = f"{doing.get(cause.cause, 'in')} {_place(run, cause)}"
+    if cause.cause == "no_cpu":
+        what = "waiting for a core"
+    if cause.late_rank_ns < 0:
+        return f"Rank {cause.late_rank} comes late after time {what}."
+    mark = "~" * (cause.function >= 0)
+    like = " of its role" * (len(blame.ranks_of_role(run, cause.late_role)) < run.recorded_ranks)
+    return (
+        f"Rank {cause.late_rank} spends {mark}{units.time(cause.late_rank_ns)} {what}, and the "
+        f"mean of the ranks{like} is {mark}{units.time(cause.mean_ns)}."
+    )
+
+
+def _title_and_advice(run: Run, cause: Cause, is_spread: bool) -> tuple[str, str]:
+    place, rank = _place(run, cause), cause.late_rank
+    who = f"rank {rank}" if cause.is_of_one_rank else f"{cause.ranks:,} ranks"
+    if cause.cause == "io":
+        return f"Ranks wait for the I/O of {who} in {place}", advice(
+            "Write less often or less, use a faster file system, or turn on parallel I/O.",
+            "let all ranks share the I/O, or do it in the background.",
+        )
+    if cause.cause == "no_cpu":
+        return f"Too little CPU on {who} makes the others wait", (
+            "Give each rank a core of its own, and look for other processes on "
+            f"{units.quoted(run.text(run.host[rank]))}."
+        )
+    if cause.function < 0 and cause.node < 0:
+        return f"Load imbalance: more work on {who}", advice(
+            f"{REBALANCE} A longer run, or a higher GPROF_MPI_SAMPLE_RATE, names the function.",
+            "mark the program's phases as regions, to see which work is uneven.",
+        )
+    title = (
+        f"Load imbalance on {who}, most in {place}" if is_spread else f"Load imbalance in {place}"
+    )
+    return title, advice(REBALANCE, f"move some of that work from rank {rank} to the others.")
+
+
+def _imbalance(run: Run, group: list[Cause], saving_ns: float) -> Finding:
+    first = group[0]
+    is_spread = (
+        saving_ns > first.late_rank_ns >= 0 or first.cost_ns < saving_ns * run.recorded_ranks / 2
+    )
+    title, next_step = _title_and_advice(run, first, is_spread)
+    others = "" if first.is_of_one_rank else f" It is the worst of {first.ranks:,} late ranks."
+    return Finding(
+        "imbalance",
+        title,
+        f"{_late_rank(run, first)}{others} The others wait {_where_they_wait(run, first)}."
+        + _further_causes(run, group),
+        next_step,
+        saving_ns,
+        None if is_spread else _subject(run, first),
+        first.late_rank,
+        limit_ns=max(sum(max(each.late_rank_ns, 0) for each in group), saving_ns),
+        site=_site(run, first),
+    )
+
+
+def _moving_imbalance(run: Run, group: list[Cause], saving_ns: float) -> Finding:
+    first = group[0]
+    what = f"{'I/O in ' * (first.cause == 'io')}{_place(run, first)}"
+    return Finding(
+        "moving-imbalance",
+        f"Load imbalance in {what} that moves from rank to rank",
+        f"The ranks' totals there are nearly even, at ~{units.time(first.mean_ns)}. But between "
+        f"one collective and the next, one rank takes longer in it, and {first.ranks:,} ranks take "
+        f"turns at that. The others wait {_where_they_wait(run, first)}."
+        + _further_causes(run, group),
+        advice(
+            "If the program can balance its load as it runs, turn that on or have it balance more "
+            "often. Else try fewer ranks, with more threads or work for each.",
+            "divide that work anew in each step, or let a rank go on without the others.",
+        ),
+        saving_ns,
+        _subject(run, first),
+        limit_ns=saving_ns,
+        site=_site(run, first),
+    )
+
+
+def _role(run: Run, role: int) -> tuple[str, bool]:
+    """Its ranks, and whether there is just one."""
+    ranks = blame.ranks_of_role(run, role)
+    return units.ranks(ranks), len(ranks) == 1
+
+
+def _uneven_roles(run: Run, group: list[Cause], saving_ns: float) -> Finding:
+    first = group[0]
+    (waiting, is_alone), (late, _) = _role(run, first.waiting_role), _role(run, first.late_role)
+    members = len(blame.ranks_of_role(run, first.waiting_role))
+    each_ns = saving_ns * run.recorded_ranks / max(members, 1)
+    doing = {"io": " (I/O)", "no_cpu": " (no CPU)"}.get(first.cause, "")
+    return Finding(
+        "uneven-roles",
+        f"{waiting.capitalize()} {'has' if is_alone else 'have'} a role of "
+        f"{'its' if is_alone else 'their'} own, and too little to do",
+        f"{'It runs' if is_alone else 'They run'} another part of the program than {late}, and "
+        f"{'waits' if is_alone else 'each waits'} ~{units.time(each_ns)} "
+        f"({units.share(each_ns / run.length_ns)} of the run) for that part, "
+        f"{_where_they_wait(run, first)}. Most of the time of {late} is in "
+        f"{_place(run, first)}{doing}.",
+        advice(
+            f"Change how the ranks are divided between the two parts: more for that of {late}, or "
+            f"fewer or none for that of {waiting}. Or shift work between them, if the input can.",
+            f"let {waiting} take some of the work.",
+        ),
+        saving_ns,
+        _subject(run, first),
+        int(blame.ranks_of_role(run, first.waiting_role)[0]) if is_alone else None,
+        limit_ns=saving_ns,
+        site=_site(run, first),
+    )
+
+
+def waiting_claim(run: Run, finding: Finding) -> Claim:
+    """The ledger has the waiting between polls as time outside MPI."""
+    split = blame.mpi_split(run)
+    in_mpi = 1 - split.polling_ns / split.waiting_ns if split.waiting_ns > 0 else 1
+    return Claim(finding, idle_ranks_ns=in_mpi * finding.saving_ns)
+
+
+def _claim(run: Run, group: list[Cause], saving_ns: float, ledger: Ledger) -> Claim:
+    first = group[0]
+    if first.is_of_other_role:
+        return waiting_claim(run, _uneven_roles(run, group, saving_ns))
+    if first.cause != "no_cpu" and _is_moving(run, first):
+        return waiting_claim(run, _moving_imbalance(run, group, saving_ns))
+    slow = first.cause != "io" and uneven_totals.slow_host(run, run.select(first.late_rank), ledger)
+    if slow:
+        return uneven_totals.claim_of(slow, ledger)
+    return waiting_claim(run, _imbalance(run, group, saving_ns))
 
 
 def late_ranks(context: Context, ledger: Ledger) -> Iterator[Claim]:
+    """Totals tell which GPU kernel is uneven, and are all that a profile without /blame has."""
     run = context.run
-    if run.recorded_ranks < 2:
-        return
-    mean = mean_work_ns(run)
-    unexplained = mean > 0
-    if run.collectors.lack(
-        "gpu_time"
-    ):  # a rank that was not traced would pass for one with no work
-        unexplained &= ~run.labels.on_gpu
-    suspects = {rank: run.select(rank) for rank in _suspects(run, mean)}
-    work = {rank: mean_work_ns(alone) for rank, alone in suspects.items()}
-    for _ in range(min(MAX_FINDINGS, len(suspects))):
-        excess = {
-            r: (w - mean) * (unexplained & (w > MIN_SLOWDOWN * mean)) for r, w in work.items()
-        }
-        rank = max(excess, key=lambda rank: float(excess[rank].sum()))
-        saving = min(float(excess[rank].sum()), ledger.idle_ranks_ns)
-        if not context.is_significant(saving):
-            return
-        late = suspects[rank]
-        on_gpu = bool(run.labels.on_gpu[np.argmax(excess[rank])])
-        finding = (_slow_gpu if on_gpu else _slow_host)(run, late, ledger)
-        finding = finding or _imbalance(run, late, mean, excess[rank], saving)
-        claim = Claim(finding, idle_ranks_ns=finding.saving_ns)
+    has_blame = blame.knows_waiting(run)
+    for claim in uneven_totals.late_ranks(context, ledger, only_on_gpu=has_blame):
         ledger = ledger.after(claim)
-        unexplained &= excess[rank] == 0
         yield claim
-
-
-def _imbalance(run: Run, late: Run, mean: Floats, excess: Floats, saving: float) -> Finding:
-    rank = late.ranks[0]
-    first, *rest = (label for label in largest_first(excess) if excess[label] > 0.02 * excess.max())
-    first_ns, has_more = mean[first] + excess[first], excess[rest].sum() > 0.1 * excess[first]
-    is_spread = has_more and saving > first_ns  # then the title cannot name just the first
-    where = f"in {label_name(run, first)}"
-    evidence = (
-        f"Rank {rank} spends {units.time(first_ns)} {where if is_spread else 'there'}, and the "
-        f"mean of {run.recorded_ranks:,} ranks is {units.time(mean[first])}."
-    )
-    function = longer_outside_regions(run, late) if first == run.labels.outside else None
-    if function:
-        name, late_ns, mean_ns = function
-        evidence += (
-            f" By its samples, it is furthest above the mean in {brief(name, 80)}: "
-            f"~{units.time(late_ns)} against ~{units.time(mean_ns)}."
-        )
-    if has_more:
-        more = f" and {len(rest) - 1:,} more" if len(rest) > 1 else ""
-        evidence += (
-            f" It is another {units.time(excess[rest].sum())} above the mean in "
-            f"{label_name(run, rest[0])}{more}."
-        )
-    waits = np.nan_to_num(run.wait_ns)
-    if waits.max() > 0.25 * saving * run.recorded_ranks:
-        evidence += f" Most waiting is in {run.nodes.call(int(np.argmax(waits)))}."
-    next_step = f"Move some of this work from rank {rank} to the others."
-    if function:
-        next_step = (
-            f"Move some of the work of {brief(function[0], 80)} from rank {rank} to the others."
-        )
-    elif first == run.labels.outside:
-        next_step = "Mark the program's phases as regions, to see which work is uneven."
-    return Finding(
-        "imbalance",
-        f"Load imbalance {f'on rank {rank}' if is_spread else where}",
-        evidence,
-        next_step,
-        saving,
-        None if is_spread else run.labels.name[first],
-        rank,
-        limit_ns=(mean + excess)[excess > 0].sum() if is_spread else first_ns,
-    )
-
-
-def _typical(run: Run, time: Floats, among: Flags) -> Run | None:
-    """The rank with the median time among the flagged ones."""
-    ranks = np.flatnonzero(among & (time > 0))
-    return run.select(int(ranks[np.argsort(time[ranks])[len(ranks) // 2]])) if len(ranks) else None
-
-
-def _slower_throughout(late: Run, typical: Run, among: Flags) -> tuple[float, float] | None:
-    """The work of the late rank and of the typical one, if they make the same calls and the late
-    one is evenly slower in all main labels. Slow hardware would do that."""
-    ours, theirs = mean_work_ns(late) * among, mean_work_ns(typical) * among
-    calls = [run.timings.label_sum(run.timings.count) for run in (late, typical)]
-    main = (ours > 0.1 * ours.sum()) | (theirs > 0.1 * theirs.sum())
-    factors = ours[main] / np.maximum(theirs[main], 1)
-    if main.sum() < 2 or (calls[0] != calls[1])[main].any():
-        return None
-    is_even = factors.min() > MIN_SLOWDOWN and factors.max() < 2 * factors.min()
-    return (float(ours.sum()), float(theirs.sum())) if is_even else None
-
-
-def _slow_host(run: Run, late: Run, ledger: Ledger) -> Finding | None:
-    host = late.host[0]
-    is_here = run.host == host
-    typical = _typical(run, run.useful_ns, ~is_here)
-    if is_here.sum() < 2 or not typical:
-        return None
-    among = ~run.labels.on_gpu & ~run.labels.of_kind("root")
-    times = _slower_throughout(late, typical, among)
-    if not times or not run.useful_ns[is_here].min() > MIN_SLOWDOWN * typical.useful_ns[0]:
-        return None
-    return Finding(
-        "slow-host",
-        f"Host {units.quoted(run.text(host))} is slow, or its ranks have more work",
-        f"All of its {units.ranks(np.flatnonzero(is_here))} are late. Rank {late.ranks[0]} makes "
-        f"the same calls as rank {typical.ranks[0]} elsewhere and is slower in every main region: "
-        f"{units.time(times[0])} against {units.time(times[1])}. {SAME_AS_DATA}",
-        "Run without this host. If the same ranks stay late, they have more work; if not, look at "
-        "the host's clock speed, binding and other processes.",
-        min(times[0] - times[1], ledger.idle_ranks_ns),
-        run.text(host),
-        late.ranks[0],
-        limit_ns=times[0],
-    )
-
-
-def _launch_shapes(run: Run) -> list[tuple[int, ...]]:
-    sizes = [f"{part}_{axis}" for part in ("grid", "block") for axis in "xyz"]
-    return sorted(zip(*run.read("launches", "node", "count", *sizes).values(), strict=True))
-
-
-def _slow_gpu(run: Run, late: Run, ledger: Ledger) -> Finding | None:
-    gpu = late.gpu[0]
-    typical = _typical(run, run.gpu_ns, (run.gpu != gpu) & (run.gpu >= 0))
-    if gpu < 0 or not typical or (run.gpu == gpu).sum() > (run.gpu == typical.gpu[0]).sum():
-        return None
-    times = _slower_throughout(late, typical, run.labels.of_kind("gpu_kernel"))
-    if not times or _launch_shapes(late) != _launch_shapes(typical):
-        return None
-    return Finding(
-        "slow-gpu",
-        f"The GPU of rank {late.ranks[0]} is slow, or its data makes more work",
-        f"It runs the same launches as the GPU of rank {typical.ranks[0]} and is slower in every "
-        f"main kernel: {units.time(times[0])} against {units.time(times[1])}. It is "
-        f"{units.quoted(run.text(gpu))} on {units.quoted(run.text(late.host[0]))}. {SAME_AS_DATA}",
-        "Look at its clocks and throttling with nvidia-smi -q -d PERFORMANCE, or run without it. "
-        "If the same rank stays late, its data makes more work.",
-        min(times[0] - times[1], ledger.idle_ranks_ns),
-        run.text(gpu),
-        late.ranks[0],
-        limit_ns=times[0],
-    )
+    causes = [
+        cause
+        for cause in blame.causes_of_waiting(run)
+        if not cause.is_unexplained
+        and cause.cause != "tool"
+        and not any(map(ledger.has_found, EARLIER_RULES.get(cause.cause, ())))
+    ]
+    for group in _groups(causes)[:MAX_FINDINGS]:
+        saving_ns = sum(each.cost_ns for each in group) / run.recorded_ranks
+        if not context.is_significant(saving_ns):
+            return
+        claim = _claim(run, group, saving_ns, ledger)
+        ledger = ledger.after(claim)
+        yield claim

@@ -1,4 +1,4 @@
-"""Time lost in MPI that no uneven work explains."""
+"""Time lost in MPI that no late rank explains: many small calls, large ones, and other waiting."""
 
 from __future__ import annotations
 
@@ -7,98 +7,246 @@ from collections.abc import Iterator
 import numpy as np
 
 from gprof_mpi._util import units
-from gprof_mpi._util.arrays import sum_by_key
-from gprof_mpi.findings.base import Context, Finding, argmax_among, assuming, called_from
+from gprof_mpi._util.arrays import Flags, Floats, sum_by_key
+from gprof_mpi.analysis import blame
+from gprof_mpi.analysis.blame_sites import call_site
+from gprof_mpi.findings.base import Context, Finding, advice, argmax_among, assuming
+from gprof_mpi.findings.calls import TINY_BYTES, call_sizes, described
+from gprof_mpi.findings.imbalance import waiting_claim
 from gprof_mpi.findings.ledger import Claim, Ledger
+from gprof_mpi.model.run import Run
 
-TINY_BYTES = 1024
-MANY_MESSAGES = 1000
+MANY_CALLS = 1000
 MAX_NS_PER_CALL = 5000
-"""Time beyond this in a call with a tiny message is waiting, and not the message's own cost."""
+"""Without /blame, time beyond this in a tiny call is taken for waiting."""
+MAX_JITTER_NS = 50_000
+"""Up to this much unexplained waiting in a tiny call would go with the call."""
+ON_ONE_HOST = (
+    "Use fewer ranks, with more work or more threads for each, on as few hosts as will do."
+)
+
+
+def _of_waits(run: Run, column: str) -> Floats:
+    """A column of /waits for each node, as the mean of all ranks; 0 where it is unknown."""
+    node, ranks, mean_ns = run.read("waits", "node", "ranks", column).values()
+    return (
+        sum_by_key(node, np.maximum(mean_ns, 0) * ranks.astype(float), len(run.nodes))
+        / run.recorded_ranks
+    )
+
+
+def _unexplained_part(run: Run) -> float:
+    """Of the waiting."""
+    causes = blame.causes_of_waiting(run)
+    unexplained = sum(each.cost_ns for each in causes if each.is_unexplained)
+    return unexplained / max(sum(each.cost_ns for each in causes), 1)
+
+
+def _cost_of_tiny_calls(run: Run) -> Floats:
+    """For each node, what its calls with tiny messages cost by their number."""
+    sizes = call_sizes(run)
+    if not blame.knows_waiting(run):
+        return np.minimum(sizes.tiny_ns, sizes.tiny_calls * MAX_NS_PER_CALL)
+    waiting_ns = np.minimum(_of_waits(run, "mean_ns"), sizes.tiny_ns)
+    jitter_ns = np.minimum(waiting_ns * _unexplained_part(run), sizes.tiny_calls * MAX_JITTER_NS)
+    cost_ns: Floats = np.minimum(sizes.tiny_ns - waiting_ns, sizes.tiny_calls * MAX_JITTER_NS)
+    return cost_ns + jitter_ns
+
+
+def _tiny_calls(context: Context, ledger: Ledger, among: Flags, noun: str) -> Finding | None:
+    run, sizes = context.run, call_sizes(context.run)
+    # Receives add to the time, but only sends are counted as messages.
+    sends = among & (run.timings.bytes > 0)
+    calls = float(sizes.tiny_calls[sends].sum())
+    saving_ns = min(float(_cost_of_tiny_calls(run)[among].sum()), ledger.idle_ranks_ns)
+    if calls < MANY_CALLS or saving_ns <= 0:
+        return None
+    node, time_ns = argmax_among(sizes.tiny_calls, sends), float(sizes.tiny_ns[among].sum())
+    is_collective = noun != "messages"
+    evidence = (
+        f"A rank {'joins' if is_collective else 'sends'} {units.count(round(calls))} {noun} "
+        f"of under {units.size(TINY_BYTES)}, which take {units.time(time_ns)}: their number costs, "
+        f"and not their size. {units.share(sizes.tiny_calls[node] / calls)} are "
+        f"{described(run, node)}."
+    )
+    if not blame.knows_waiting(run):
+        evidence += " " + assuming(f"up to {units.time(MAX_NS_PER_CALL)} of a call is its own cost")
+    fewer_iterations = (
+        " If they come from an iterative solver, choose one that needs fewer iterations, such as "
+        "multigrid, or a stronger preconditioner or a looser tolerance."
+    )
+    return Finding(
+        "tiny-reductions" if is_collective else "tiny-messages",
+        f"Many tiny {noun}",
+        evidence,
+        advice(
+            ON_ONE_HOST + fewer_iterations * is_collective,
+            "combine several values in one call, or overlap the call with work."
+            if is_collective
+            else "pack what goes to one peer into one message.",
+        ),
+        saving_ns,
+        run.nodes.name[node],
+        limit_ns=time_ns,
+        site=call_site(run, node) or None,
+    )
+
+
+def _traffic(run: Run) -> Flags:
+    return run.nodes.of_kind("mpi") & ~run.nodes.of_role("io")
 
 
 def tiny_messages(context: Context, ledger: Ledger) -> Iterator[Claim]:
-    run, nodes = context.run, context.run.nodes
-    is_traffic = nodes.of_kind("mpi") & ~nodes.of_role("io")
-    # Receives add to the time, but only sends are counted as messages.
-    sends = is_traffic & (run.timings.bytes > 0)
-    if run.timings.count[sends].sum() < MANY_MESSAGES * run.recorded_ranks:
+    run = context.run
+    if run.timings.count[_traffic(run)].sum() < MANY_CALLS * run.recorded_ranks:
         return
-    counts, cost, time_ns = np.zeros(len(nodes)), 0.0, 0.0
-    for rows in run.file.blocks("message_sizes", "node", "size_class", "count", "total_ns"):
-        is_tiny = (
-            is_traffic[rows["node"]] & (rows["size_class"] > 0) & (rows["size_class"] < TINY_BYTES)
-        )
-        count = rows["count"][is_tiny]
-        counts += sum_by_key(rows["node"][is_tiny], count, len(nodes))
-        cost += np.minimum(rows["total_ns"][is_tiny], count * MAX_NS_PER_CALL).sum()
-        time_ns += rows["total_ns"][is_tiny].sum()
-    messages, saving = (
-        counts[sends].sum() / run.recorded_ranks,
-        min(cost / run.recorded_ranks, ledger.idle_ranks_ns),
+    sizes = call_sizes(run)
+    collectives = _traffic(run) & sizes.is_collective
+    reduces = "reduce" in run.nodes.name[argmax_among(sizes.tiny_calls, collectives)].lower()
+    sorts = (
+        (collectives, "reductions" if reduces else "collectives"),
+        (_traffic(run) & ~sizes.is_collective, "messages"),
     )
-    if messages >= MANY_MESSAGES and context.is_significant(saving):
-        node = argmax_among(counts, sends)
-        finding = Finding(
-            "tiny-messages",
-            "Many tiny messages",
-            f"A rank sends {units.count(messages)} messages of under {units.size(TINY_BYTES)}, "
-            f"{units.share(counts[node] / counts[sends].sum())} of them by "
-            f"{nodes.call(node)} {called_from(run, node)}. "
-            + assuming(f"up to {units.time(MAX_NS_PER_CALL)} of a call is the message's own cost"),
-            "Pack what goes to one peer into one message, and reduce several values in one call.",
-            saving,
-            nodes.name[node],
-            limit_ns=time_ns / run.recorded_ranks,
+    found = [each for sort in sorts if (each := _tiny_calls(context, ledger, *sort))]
+    found.sort(key=lambda each: -each.saving_ns)
+    # One remedy often removes both sorts, so together they can make the first worth reporting.
+    is_worthwhile = context.is_significant(sum(each.saving_ns for each in found))
+    for finding in found:
+        is_first = finding is found[0]
+        yield Claim(finding, finding.saving_ns, is_always_reported=is_worthwhile and is_first)
+
+
+def _time_moving_data(run: Run) -> Floats:
+    """For each node. Where waiting is only estimated, the slower transfers pass for it. In matched
+    calls, so does their uneven end."""
+    transfer_ns, latency_ns = _of_waits(run, "transfer_ns"), _of_waits(run, "latency_ns")
+    node, method = run.read("waits", "node", "method").values()
+    is_estimate = np.zeros(len(run.nodes), bool)
+    is_estimate[node] = np.array(run.file.names("waits", "method", method), str) == "estimate"
+    unexplained_ns = _of_waits(run, "mean_ns") * _unexplained_part(run)
+    unexplained_ns = np.where(is_estimate, unexplained_ns, np.minimum(unexplained_ns, transfer_ns))
+    return transfer_ns + np.where(transfer_ns > latency_ns, unexplained_ns, 0)
+
+
+def _large_calls(run: Run, time_ns: Floats, among: Flags, is_collective: bool) -> Finding:
+    node, moving_ns = argmax_among(time_ns, among), float(time_ns[among].sum())
+    name, sent = run.nodes.name[node], float(run.timings.bytes[among].sum()) / run.recorded_ranks
+    next_step = advice(
+        "Use fewer ranks with more threads each, keep ranks that exchange most on one host, and "
+        "choose a division of the problem with less surface.",
+        "send less, or overlap the messages with work.",
+    )
+    if is_collective:
+        transposes = "Such calls are often the transposes of a distributed FFT or matrix. "
+        next_step = advice(
+            transposes
+            * ("alltoall" in name.lower())
+            + "Spread each over fewer ranks: if the program can run independent parts of the "
+            "problem on groups of ranks, use more groups; else use fewer ranks with more threads.",
+            "exchange less or less often, or overlap a non-blocking collective with work.",
         )
-        yield Claim(finding, idle_ranks_ns=saving)
+    return Finding(
+        "large-collectives" if is_collective else "large-messages",
+        f"Much data moves in {name}" if is_collective else "Much data moves between ranks",
+        f"A rank sends {units.size(sent)} in {'collectives' if is_collective else 'messages'}, "
+        f"and spends ~{units.time(moving_ns)} on their transfer, apart from waiting for late "
+        f"ranks. {units.share(time_ns[node] / moving_ns)} of that is in {described(run, node)}.",
+        next_step,
+        moving_ns,
+        name,
+        limit_ns=moving_ns,
+        site=call_site(run, node) or None,
+    )
 
 
-def waiting(context: Context, ledger: Ledger) -> Iterator[Claim]:
+def large_transfers(context: Context, ledger: Ledger) -> Iterator[Claim]:
+    run = context.run
+    time_ns = _time_moving_data(run)
+    if not context.is_significant(min(float(time_ns.sum()), ledger.idle_ranks_ns)):
+        return
+    for is_collective in (True, False):
+        among = _traffic(run) & (call_sizes(run).is_collective == is_collective)
+        if context.is_significant(float(time_ns[among].sum())):
+            finding = _large_calls(run, time_ns, among, is_collective)
+            yield Claim(finding, idle_ranks_ns=finding.saving_ns)
+
+
+def _turns_or_dependence(run: Run, saving_ns: float) -> Finding:
+    """For the rows of /blame that name no place."""
+    causes = [each for each in blame.causes_of_waiting(run) if each.is_unexplained]
+    first = causes[0]
+    if first.cause == "work":
+        title = "Ranks take turns at being late"
+        why = "In each step another rank has more to do, but the samples are too few to tell what."
+        next_step = advice(
+            "Run for longer or raise GPROF_MPI_SAMPLE_RATE to find the function. If the program "
+            "can balance its load as it runs, turn that on.",
+            "let a rank go on without the others, or synchronise less often.",
+        )
+    else:
+        title = "Ranks wait for each other's results"
+        why = (
+            "No rank's extra work explains it. The ranks may work one after another, or messages "
+            "may be slow to arrive."
+        )
+        next_step = advice(
+            "Use fewer ranks, or give each more work. GPROF_MPI_TIMELINE=1 shows each wait.",
+            "send results early and in smaller parts, and work while they travel.",
+        )
+    node = first.waiting_node
+    where = f"in {described(run, node)}" if node >= 0 else "at the end of the run"
+    return Finding(
+        "mpi-wait",
+        title,
+        f"A rank waits ~{units.time(saving_ns)}, most of it {where}. {why}",
+        next_step,
+        saving_ns,
+        run.nodes.name[node] if node >= 0 else None,
+        limit_ns=saving_ns,
+        site=call_site(run, node) or None if node >= 0 else None,
+    )
+
+
+def _waiting_of_unknown_cause(context: Context, ledger: Ledger, saving_ns: float) -> Finding:
+    """For a profile without /blame."""
     run = context.run
     waits = np.nan_to_num(run.wait_ns) / run.recorded_ranks
-    unexplained = waits.sum() - ledger.explained_wait_ns - ledger.tool_wait_ns
-    saving = min(unexplained, ledger.idle_ranks_ns)
-    if len(run.ranks) < 2 or not context.is_significant(saving):
-        return
     by_function = run.labels.groups.sum(waits)
     label = int(np.argmax(by_function))
     node = argmax_among(waits, run.labels.of == label)
     # Waiting that is spread over many functions is not charged to one of them.
     subject = run.labels.name[label] if context.is_significant(by_function[label]) else None
-    rows = run.read("waits", "node", "method")
-    methods = run.file.names("waits", "method", rows["method"][rows["node"] == node])
-    is_measured = methods == ["barrier"]
-    timed = " that was timed" * bool(run.nodes.is_tool.any())
-    evidence = (
-        f"A rank waits {'' if is_measured else 'up to '}{units.time(waits[node])} "
-        f"({'measured' if is_measured else 'estimated'}) in "
-        f"{run.nodes.call(node)} {called_from(run, node)}"
-    )
-    if by_function[label] > 1.1 * waits[node]:
-        evidence += f", {units.time(by_function[label])} at all of its sites"
-    if waits.sum() > 1.1 * by_function[label]:
+    evidence = f"A rank waits up to {units.time(waits[node])} in {described(run, node)}"
+    if waits.sum() > 1.1 * waits[node]:
         evidence += f", and {units.time(waits.sum())} in all calls"
-    evidence += (
-        f". The other findings explain {units.time(ledger.explained_wait_ns)} of the waiting."
-        if ledger.explained_wait_ns
-        else f". No uneven work{timed} explains it; ranks may take turns at being late."
-    )
+    if ledger.explained_wait_ns:
+        evidence += f". The other findings explain {units.time(ledger.explained_wait_ns)} of that"
+    evidence += ". The cause is unknown: this profile does not record who came late."
     if ledger.tool_wait_ns > 0:
         evidence += f" Up to {units.time(ledger.tool_wait_ns)} is for ranks that measure kernels."
-    if not is_measured:
-        evidence += " " + assuming(
-            "all time beyond the fastest call of a kind and size is waiting, and no link is slower "
-            "than another"
-        )
-    finding = Finding(
+    return Finding(
         "mpi-wait",
         f"Time lost waiting in {subject or 'MPI'}",
-        evidence,
-        "Synchronise less often, or overlap the call with work. GPROF_MPI_TIMELINE=1 shows who is "
-        "late in each step.",
-        saving,
+        f"{evidence} {assuming('all time beyond the fastest call of a kind and size is waiting')}",
+        "Run the job again with this release of gprof_mpi, which finds the cause.",
+        saving_ns,
         subject,
         limit_ns=by_function[label] if subject else waits.sum(),
+        site=call_site(run, node) or None,
     )
-    yield Claim(finding, idle_ranks_ns=finding.saving_ns)
+
+
+def waiting(context: Context, ledger: Ledger) -> Iterator[Claim]:
+    run = context.run
+    if blame.knows_waiting(run):
+        all_ns = sum(each.cost_ns for each in blame.causes_of_waiting(run)) / run.recorded_ranks
+        left_ns = ledger.idle_ranks_ns + blame.mpi_split(run).polling_ns
+        saving_ns = min(all_ns * _unexplained_part(run), left_ns)
+        if context.is_significant(saving_ns):
+            yield waiting_claim(run, _turns_or_dependence(run, saving_ns))
+        return
+    all_ns = float(np.nansum(run.wait_ns)) / run.recorded_ranks
+    saving_ns = min(all_ns - ledger.explained_wait_ns - ledger.tool_wait_ns, ledger.idle_ranks_ns)
+    if len(run.ranks) > 1 and context.is_significant(saving_ns):
+        finding = _waiting_of_unknown_cause(context, ledger, saving_ns)
+        yield Claim(finding, idle_ranks_ns=finding.saving_ns)

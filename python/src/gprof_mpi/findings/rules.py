@@ -30,6 +30,7 @@ LEDGER_RULES: tuple[Callable[[Context, Ledger], Iterator[Claim]], ...] = (
     slowdown.slowdown,
     imbalance.late_ranks,
     mpi.tiny_messages,
+    mpi.large_transfers,
     memory.bouncing_views,
     memory.pageable_copies,
     shared_gpu.shared,

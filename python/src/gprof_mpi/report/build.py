@@ -23,6 +23,7 @@ from gprof_mpi.report.notes import energy_notes, run_notes, window_notes
 from gprof_mpi.report.table import Table
 from gprof_mpi.report.tables import (
     bins,
+    blame,
     counters,
     functions,
     gpu_idle,
@@ -65,6 +66,7 @@ TABLES: dict[str, Callable[[Scope], Table]] = {
     "nccl": nccl.by_rank,
     "nccl-calls": nccl.calls,
     "nccl-sizes": nccl.sizes,
+    "blame": blame.blame,
     "memory": memory.peaks,
     "at-peak": memory.at_peak,
     "uvm": transfers.uvm,

@@ -93,6 +93,13 @@ def _what_passes_for_useful(run: Run) -> list[str]:
     return [f"Efficiency counts as useful work: {'; and '.join(parts)}."] if parts else []
 
 
+def _waiting_in_turn(figures: Efficiency) -> str:
+    lost = figures.transfer - figures.communication
+    if not lost >= 0.02:
+        return ""
+    return f" Of the last, {units.share(lost)} of the run is ranks waiting for each other in turn."
+
+
 def _parallel_efficiency(figures: Efficiency) -> str:
     """The two losses and the efficiency add up to the run."""
     moving = 1 - figures.communication
@@ -103,7 +110,7 @@ def _parallel_efficiency(figures: Efficiency) -> str:
         f"Parallel efficiency {units.share(figures.parallel)}: "
         f"{units.share(max(uneven, 0))} of the run is lost to uneven work "
         f"(load balance {units.share(figures.load_balance)}), "
-        f"and {units.share(moving)} to communication."
+        f"and {units.share(moving)} to communication.{_waiting_in_turn(figures)}"
     )
 
 

@@ -135,7 +135,7 @@ def mpi(scope: Scope) -> Table:
     else:
         run = scope.run
         methods = run.file.names("waits", "method", run.read("waits", "method")["method"])
-        is_estimate = "estimate" in methods
+        is_estimate = any(method != "barrier" for method in methods)
         rows = [row | {"wait_estimated": is_estimate} for row in rows]
         legend += [WAIT_LEGEND] * is_estimate
         columns = [

@@ -1,0 +1,29 @@
+from fault import Fault, Launch
+
+
+def fault(name, rule, *names, ranks=2, **env):
+    return Fault(name, rule, "waiting.c", names, Launch(ranks=ranks, env=env))
+
+
+FAULTS = [
+    fault("heavy_rank", "imbalance", "Rank 1 spends", "uneven_part at waiting.c"),
+    fault("moving_load", "moving-imbalance", "in uneven_part that moves"),
+    fault("measured_load", "moving-imbalance", "in uneven_part that moves", GPROF_MPI_BARRIER=1),
+    fault("moving_halo", "moving-imbalance", "in uneven_part that moves", "MPI_Sendrecv"),
+    fault("chain_of_waits", "imbalance", "Rank 3 spends", "slow_stage", ranks=4),
+    fault("polled_sender", "imbalance", "Rank 1 spends", "uneven_part", "MPI_Test"),
+    fault("idle_manager", "uneven-roles", "Rank 0 has a role", "even_part"),
+    fault("one_after_another", "mpi-wait", "one after another"),
+    fault("tiny_sums", "tiny-reductions", "solve at waiting.c", "through library_sum", "of 8 B"),
+    fault("tiny_sends", "tiny-messages", "MPI_Sendrecv", "swap at waiting.c"),
+    fault("large_sends", "large-messages", "MPI_Sendrecv", "16.0 MiB"),
+    fault("transposes", "large-collectives", "MPI_Alltoall", "16.0 MiB"),
+    Fault("slow_host", "slow-host", "slow_host.c", ("is slow", "ranks 2"), Launch(ranks=4)),
+    *(
+        Fault(name, rule, "uneven_gpus.c", (text,), Launch(ranks=2), uses_standin=True)
+        for name, rule, text in (
+            ("slow_gpu", "slow-gpu", "GPU of rank 1"),
+            ("heavy_kernel", "imbalance", 'GPU kernel "flux"'),
+        )
+    ),
+]

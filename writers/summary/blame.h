@@ -1,0 +1,10 @@
+/* The summary's line for the first row of /blame. */
+#ifndef GPM_WRITERS_SUMMARY_BLAME_H
+#define GPM_WRITERS_SUMMARY_BLAME_H
+
+#include "writers/blame/table.h"
+
+/* After gpm_blame_write. It prints nothing if that row costs little of a run of this length. */
+void gpm_print_blame(const struct gpm_blame *blame, int64_t wall_ns);
+
+#endif
