@@ -105,7 +105,12 @@ GPM_HOT struct gpm_node *begin(uint32_t tag, const char *label, uint64_t *id)
 {
     struct gpm_thread *thread = gpm_thread();
     GPM_SAMPLE_HOOK_COST(thread);
-    return gpm_enter(thread, node_for(thread, tag, label, id));
+    struct gpm_node *node = node_for(thread, tag, label, id);
+    if (node && GPM_UNLIKELY(node->first)) { /* it launches GPU work, or waits for it */
+        gpm_prefetch_node(node->first);
+        gpm_prefetch_node(node->next);
+    }
+    return gpm_enter(thread, node);
 }
 
 GPM_HOT bool is_node_id(uint64_t id)

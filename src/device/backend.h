@@ -14,6 +14,7 @@ enum { GPM_NO_STREAM, GPM_ALL_STREAMS };
 struct gpm_gpu_request {
     uint32_t correlation_id;
     const char *kernel; /* its name, if the call is sure to launch exactly one */
+    uint64_t kernel_id; /* the same id always means the same name; 0 if there is none */
     uint64_t from, to;  /* addresses of a copy, where known */
     bool is_copy, runs_kernels;
     bool can_be_counted;   /* the call alone tells what the GPU will do */

@@ -37,6 +37,9 @@ uint32_t gpm_host_call_enter(const char *function, uint32_t tag, uint64_t stream
     if (!call->node && !GPM_LOAD(is_stopped)) {
         node = call->node = gpm_enter(thread, gpm_child(thread, tag, function));
         call->stream = stream;
+        if (node) /* what comes after the wait, or after the fence that it is in */
+            gpm_prefetch_node(node->next ? node->next
+                                         : ((struct gpm_node *)gpm_journal_at(node->parent))->next);
     }
     unlock_blocking_call(call);
     struct gpm_thread_calls *calls = gpm_thread_calls(thread);

@@ -11,17 +11,22 @@
 struct gpm_launch_class {
     /* The launching thread counts in it, and the rest is under tracing.c's records lock. */
     struct gpm_launch_sample sample;
-    /* For the launching thread. */
+    /* For the launching thread. The usual launch touches one cache line, from sample.launches on.
+     */
+    uint32_t size_class;
+    gpm_ref follower; /* the class that the thread launched next, last time */
     struct gpm_launch_sampler sampler;
     int64_t block_first; /* sample.launches when the block began */
     gpm_ref sibling;     /* the node's next class; the first is its `cached_row` */
-    uint32_t size_class;
     /* Written under the records lock, and read by the launching thread; 0 until one is timed. */
     uint64_t recent_ns, root_mean_square_ns;
     /* Under the records lock. */
     struct gpm_event_offsets offsets;
     gpm_ref older; /* in the list of all classes */
 };
+
+_Static_assert(offsetof(struct gpm_launch_class, sample.launches) % GPM_RECORD_ALIGNMENT == 0,
+               "a launch touches one cache line of its class");
 
 GPM_HOT uint32_t gpm_size_class_of(uint64_t size)
 {

@@ -20,7 +20,8 @@ struct gpm_open_request {
     uint64_t ticks;
     uint64_t driver_ticks; /* when the driver took over, if this call's cost is measured; else 0 */
     uint64_t stream;
-    uint64_t cookie; /* of gpm_time_next_launch, or 0 */
+    uint64_t cookie;       /* of gpm_time_next_launch, or 0 */
+    struct gpm_node *node; /* of the kernel or copy, if it has a class */
     struct gpm_launch_class *class;
     struct gpm_timed_launch *timed; /* NULL unless events are around it */
     struct gpm_gpu_copy copy;       /* its tag is 0 for a kernel */
@@ -41,7 +42,12 @@ struct gpm_thread_calls {
     struct gpm_call_counts counts;
     uint64_t next_cookie; /* of gpm_time_next_launch */
     bool must_measure_next;
+    struct gpm_launch_class *last_class;
     struct gpm_open_request request;
+    struct gpm_known_kernel {
+        uint64_t id;
+        gpm_ref parent, node;
+    } kernels[256]; /* for when the prediction fails */
 };
 
 extern GPM_HIDDEN struct gpm_thread_slot gpm_thread_calls_slot;

@@ -29,28 +29,58 @@ void gpm_requests_stop(void)
     GPM_STORE(is_stopped, true);
 }
 
-/* As gpm_child, except that the tag depends on the name. Deriving the tag searches the name, so
- * that is done only if the predicted child is the wrong one. */
-static struct gpm_node *kernel_node(struct gpm_thread *thread, const char *name)
+/* A kernel's name can take a thousand bytes, so it is read only if its id is not known here. */
+static struct gpm_node *find_kernel(struct gpm_thread *thread,
+                                    const struct gpm_gpu_request *request)
+{
+    struct gpm_thread_calls *calls = gpm_thread_calls(thread);
+    gpm_ref parent = gpm_journal_ref(thread->top);
+    uint64_t hash = (request->kernel_id + parent) * 0x9e3779b97f4a7c15U;
+    struct gpm_known_kernel *known = &calls->kernels[(hash >> 32) % GPM_COUNT(calls->kernels)];
+    if (request->kernel_id && known->id == request->kernel_id && known->parent == parent &&
+        !thread->top->is_in_call)
+        return gpm_journal_at(*thread->predicted_child = known->node);
+    struct gpm_node *node =
+        gpm_child_slow(thread, gpm_activity_kernel_tag(request->kernel), request->kernel);
+    /* A node for what went past a limit counts a loss each time. */
+    if (node && strcmp(gpm_text_at(node->name), GPM_OVERFLOW_LABEL) != 0) {
+        *known = (struct gpm_known_kernel){request->kernel_id, node->parent, gpm_journal_ref(node)};
+        node->kernel_id = request->kernel_id;
+    }
+    return node;
+}
+
+static struct gpm_node *kernel_node(struct gpm_thread *thread,
+                                    const struct gpm_gpu_request *request)
 {
     struct gpm_node *node = gpm_journal_at(*thread->predicted_child);
-    if (GPM_UNLIKELY(!*thread->predicted_child || (node->tag & GPM_TAG_KIND) != GPM_GPU_KERNEL ||
-                     strcmp(gpm_text_at(node->name), name) != 0))
-        node = gpm_child_slow(thread, gpm_activity_kernel_tag(name), name);
+    if (GPM_UNLIKELY(!*thread->predicted_child || !request->kernel_id ||
+                     (node->tag & GPM_TAG_KIND) != GPM_GPU_KERNEL ||
+                     node->kernel_id != request->kernel_id))
+        node = find_kernel(thread, request);
     if (GPM_LIKELY(node))
         thread->predicted_child = &node->next;
     return node;
 }
 
-/* NULL if there is no room for one. */
-static struct gpm_launch_class *class_of_copy(struct gpm_thread *thread,
-                                              const struct gpm_gpu_copy *copy)
+/* The driver is about to take some microseconds, in which the next launch's data can come. */
+static void prefetch_next(struct gpm_thread *thread, struct gpm_launch_class *class)
 {
-    struct gpm_node *node = gpm_child(thread, copy->tag, copy->name);
-    if (!node)
-        return NULL;
-    thread->predicted_child = &node->next;
-    return gpm_launch_class(node, copy->bytes);
+    struct gpm_thread_calls *calls = gpm_thread_calls(thread);
+    if (calls->last_class)
+        calls->last_class->follower = gpm_journal_ref(class);
+    calls->last_class = class;
+    __builtin_prefetch(&((struct gpm_launch_class *)gpm_journal_at(class->follower))->sampler);
+    gpm_prefetch_node(*thread->predicted_child ? *thread->predicted_child : thread->top->next);
+}
+
+static void classify_copy(struct gpm_thread *thread, struct gpm_open_request *open)
+{
+    open->node = gpm_child(thread, open->copy.tag, open->copy.name);
+    if (!open->node)
+        return;
+    thread->predicted_child = &open->node->next;
+    open->class = gpm_launch_class(open->node, open->copy.bytes);
 }
 
 /* Puts events around the launch if it is the one of its block, or if a collector wants its time. */
@@ -138,14 +168,14 @@ static void apply_budget(struct gpm_thread *thread, const struct gpm_gpu_request
         return;
     }
     if (kernel)
-        open->class = gpm_launch_class(kernel, request->threads);
+        open->class = gpm_launch_class(open->node = kernel, request->threads);
     if (phase == GPM_TRACE_RECORDS) {
         if (open->class) /* so that ranks number their launches alike */
             open->class->sampler.next++;
         return;
     }
     if (!request->runs_kernels && backend->describe_copy(request->call, &open->copy))
-        open->class = class_of_copy(thread, &open->copy);
+        classify_copy(thread, open);
     if (GPM_LIKELY(open->class))
         open->is_unrecorded = phase == GPM_TRACE_SAMPLING;
     else if (request->runs_kernels || open->copy.tag)
@@ -176,7 +206,7 @@ uint64_t gpm_request_begin(const struct gpm_gpu_request *request)
     GPM_STORE(calls->counts.calls, calls->counts.calls + 1);
 
     struct gpm_node *kernel =
-        request->kernel && !(mode & GPM_MODE_ENDED) ? kernel_node(thread, request->kernel) : NULL;
+        request->kernel && !(mode & GPM_MODE_ENDED) ? kernel_node(thread, request) : NULL;
     if (phase != GPM_TRACE_UNBOUNDED && !is_paused)
         apply_budget(thread, request, kernel, phase, mode);
     if (open->is_unrecorded) {
@@ -187,6 +217,8 @@ uint64_t gpm_request_begin(const struct gpm_gpu_request *request)
         if (GPM_UNLIKELY(GPM_LOAD(gpm_trace_records_should_stop)))
             gpm_trace_budget_stop_records();
     }
+    if (open->class)
+        prefetch_next(thread, open->class);
     if (open->class && phase != GPM_TRACE_RECORDS)
         sample(calls, request, open->is_unrecorded && open->cookie && calls->must_measure_next);
     uint64_t probed = 0;
@@ -223,7 +255,7 @@ static void count_copy(struct gpm_thread *thread, const struct gpm_open_request 
 static void count_unrecorded(struct gpm_thread *thread, const struct gpm_open_request *open)
 {
     struct gpm_launch_class *class = open->class;
-    struct gpm_node *node = gpm_journal_at(class->sample.node);
+    struct gpm_node *node = open->node;
     gpm_node_count_untimed(node, open->ticks);
     node->unrecorded++;
     GPM_STORE(class->sample.launches, class->sample.launches + 1);

@@ -176,7 +176,10 @@ struct gpm_node {
     uint32_t tag;
     /* Predictions from last time: the first child entered, and the sibling entered next. */
     gpm_ref first, next;
-    uint64_t return_address; /* on a root: its thread's number; with a `mark`: the word there */
+    union {
+        uint64_t return_address; /* on a root: its thread's number; with a `mark`: the word there */
+        uint64_t kernel_id;      /* of a GPU kernel; see struct gpm_gpu_request */
+    };
     uint64_t opened;         /* when it was entered; 0 while it is closed */
     int64_t timed;           /* the number of occurrences that were timed */
     int64_t total, min, max; /* of their times */

@@ -46,6 +46,15 @@ GPM_HOT struct gpm_node *gpm_predicted_child(const struct gpm_thread *thread, ui
     return NULL;
 }
 
+/* Fetches the node that is likely to come next into the cache, with the label that lies before it.
+ * Between two events, a GPU's driver evicts all that a hook has touched. */
+GPM_HOT void gpm_prefetch_node(gpm_ref predicted)
+{
+    const char *node = gpm_journal_at(predicted);
+    for (int line = -1; line < (int)sizeof(struct gpm_node) / GPM_RECORD_ALIGNMENT; line++)
+        __builtin_prefetch(node + (ptrdiff_t)line * GPM_RECORD_ALIGNMENT);
+}
+
 /* The child of the top node with this label. */
 GPM_HOT struct gpm_node *gpm_child(struct gpm_thread *thread, uint32_t tag, const char *label)
 {

@@ -8,6 +8,7 @@ import importlib.util
 import re
 import sys
 from collections import Counter
+from itertools import pairwise
 from statistics import median
 
 import pytest
@@ -57,7 +58,7 @@ def step_seconds(output):
     clocks = clocks[len(clocks) // 3 :]
     size = max(round(BLOCK_SECONDS * len(clocks) / (clocks[-1] - clocks[0])), 1)
     edges = clocks[::size]
-    return median(end - start for start, end in zip(edges, edges[1:], strict=False)) / size
+    return median(end - start for start, end in pairwise(edges)) / size
 
 
 def compare(run, title, command, contenders):

@@ -108,6 +108,9 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         start_uvm();
     else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         gpm_events->memory.free_all((uintptr_t)resource->context);
+    if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING ||
+        id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        gpm_callbacks_note_unload();
 }
 
 #if GPM_OLDEST_CUPTI >= GPM_CUPTI_12_3
@@ -227,7 +230,8 @@ static CUptiResult start_tracing(void)
 {
     static const CUpti_CallbackId resources[] = {
         CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-        CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED};
+        CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+        CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED};
     CUptiResult result = OWN_CALL(
         cuptiActivityRegisterCallbacks(gpm_activity_buffer_request, gpm_activity_buffer_complete));
     if (!result)

@@ -20,6 +20,8 @@ const char *gpm_cupti_error(CUptiResult result);
 
 /* callbacks.c: the driver calls that give the GPU work, wait for it or manage its memory. */
 void gpm_callbacks_handle(CUpti_CallbackId id, const CUpti_CallbackData *call);
+/* A module, or a context with all of its modules, is about to go. */
+void gpm_callbacks_note_unload(void);
 
 /* captures.c: whether any stream is being captured into a graph. A launch on such a stream runs
  * nothing, so during a capture only its record can count a kernel. */

@@ -106,6 +106,15 @@ static void set_shape(struct gpm_gpu_request *request, const unsigned shape[DIME
     }
 }
 
+/* The driver may give a function's handle to another once its module is gone. */
+enum { ADDRESS_BITS = 48 };
+static uint64_t unloads;
+
+void gpm_callbacks_note_unload(void)
+{
+    GPM_ADD(unloads, 1);
+}
+
 /* The parameters of a cooperative launch begin as those of a plain one do. cuLaunchKernelEx is the
  * one launch that has its stream elsewhere. */
 static void read_launch(const struct gpm_driver_call *kind, const void *parameters,
@@ -113,6 +122,9 @@ static void read_launch(const struct gpm_driver_call *kind, const void *paramete
 {
     const cuLaunchKernel_params *plain = parameters;
     const cuLaunchKernelEx_params *extended = parameters;
+    CUfunction function = kind->stream_at ? plain->f : extended->f;
+    if (function)
+        request->kernel_id = (uintptr_t)function + (GPM_LOAD(unloads) << ADDRESS_BITS);
     if (kind->stream_at) {
         set_shape(request, (unsigned[])SHAPE(plain));
     } else if (extended->config) {

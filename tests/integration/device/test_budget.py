@@ -93,6 +93,11 @@ def test_a_graph_brings_the_records_back_and_no_thread_loses_a_launch(case):
     assert result.profile.states("cupti") == ["active"]
 
 
+def test_a_handle_that_another_kernel_inherits(case):
+    timings = case("reused_handle").profile.timings.where(kind="gpu_kernel")
+    assert timings.totals("count", "name") == {"unloaded": 3, "loaded later": 3}
+
+
 def test_events_end_with_their_context(case):
     row = case("reset").profile.timings.one(name="before a reset")
     assert row.count == 3

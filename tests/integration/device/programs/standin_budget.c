@@ -110,6 +110,19 @@ static void unseen(void)
     printf("%ld\n", steps);
 }
 
+static void reused_handle(void)
+{
+    static const char *const names[] = {"unloaded", "loaded later"};
+    for (int module = 0; module < 2; module++) {
+        for (int i = 0; i < 3; i++)
+            standin_call((struct standin_call){
+                .id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+                .kernel = names[module],
+                .parameters = &(cuLaunchKernel_params){.f = (CUfunction)names}});
+        standin_unload_code();
+    }
+}
+
 static void for_a_while(void)
 {
     for (double end = now_ns() + 8e8; now_ns() < end; sleep_ms(1))
@@ -128,9 +141,9 @@ static void managed(void)
 
 int main(int argc, char **argv)
 {
-    static const struct test_case cases[] = {CASE(mixed),   CASE(killed), CASE(threads),
-                                             CASE(reset),   CASE(unseen), CASE(for_a_while),
-                                             CASE(managed), {0}};
+    static const struct test_case cases[] = {CASE(mixed),   CASE(killed),        CASE(threads),
+                                             CASE(reset),   CASE(unseen),        CASE(for_a_while),
+                                             CASE(managed), CASE(reused_handle), {0}};
     standin_start();
     standin_set_launch_ns(4000);
     field = standin_malloc(1000);

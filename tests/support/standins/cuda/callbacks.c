@@ -128,6 +128,11 @@ void standin_destroy_context(int device)
     announce(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, STANDIN_CONTEXT(device));
 }
 
+void standin_unload_code(void)
+{
+    announce(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, STANDIN_CONTEXT(0));
+}
+
 void standin_load_code(const void *cubin, size_t size)
 {
     CUpti_ModuleResourceData code = {.pCubin = cubin, .cubinSize = size};

@@ -62,12 +62,21 @@ static void run_and_wait(struct standin_call *call)
     call->blocks_until = stream_end;
 }
 
+static CUfunction handle_of(const char *name)
+{
+    uintptr_t hash = 0;
+    for (; *name; name++)
+        hash = (hash + (unsigned char)*name) * 0x9e3779b97f4a7c15U;
+    return (CUfunction)(hash >> 17 | 1);
+}
+
 static uint32_t launch(const char *name, struct work *work)
 {
     return standin_call((struct standin_call){
         .id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
         .kernel = name,
-        .parameters = &(cuLaunchKernel_params){.gridDimX = 100, .blockDimX = 128},
+        .parameters =
+            &(cuLaunchKernel_params){.f = handle_of(name), .gridDimX = 100, .blockDimX = 128},
         .run = work ? run_work : NULL,
         .work = work});
 }

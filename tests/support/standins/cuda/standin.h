@@ -35,6 +35,7 @@ typedef CUpti_ActivityDevice4 CUpti_ActivityDevice5;
 void standin_start(void);
 void standin_destroy_context(int device);
 void standin_load_code(const void *cubin, size_t size);
+void standin_unload_code(void);
 /* Whether STANDIN_FAIL names this. */
 bool standin_fails(const char *what);
 /* A function of the real libcupti, for those that need no GPU. */
