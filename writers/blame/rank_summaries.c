@@ -212,6 +212,27 @@ static void add_measured_times(struct gpm_rank_summaries *summaries,
     free(self_ns);
 }
 
+/* While a GPU only communicates, its host's wait for it is an effect of other ranks' delays, and no
+ * cause. That part comes out of all the rank's waits for the GPU evenly. */
+static void discount_gpu_communication(struct gpm_rank_summaries *summaries,
+                                       const struct gpm_rank_summary *rank,
+                                       const struct gpm_ranks_row *row)
+{
+    const double least_share = 1e-6; /* a kept time is never 0 */
+    const int64_t exposed_ns =
+        row->gpu_exposed_ns >= 0 ? row->gpu_exposed_ns : row->gpu_communication_ns;
+    struct gpm_kept_time *times = summaries->times.items;
+    double waited_ns = 0;
+    for (size_t i = rank->first_time; exposed_ns > 0 && i < summaries->times.count; i++) {
+        const struct gpm_blame_cause *cause = gpm_cause_at(&summaries->causes, times[i].cause);
+        if (cause->delay == GPM_DELAY_GPU_WORK && cause->function == GPM_WHOLE_NODE)
+            waited_ns += times[i].ns;
+    }
+    for (size_t i = rank->first_time; waited_ns > 0 && i < summaries->times.count; i++)
+        if (gpm_cause_at(&summaries->causes, times[i].cause)->delay == GPM_DELAY_GPU_WORK)
+            times[i].ns *= (float)fmax(1 - (double)exposed_ns / waited_ns, least_share);
+}
+
 static int by_cause(const void *a, const void *b)
 {
     return ((const struct gpm_kept_time *)a)->cause - ((const struct gpm_kept_time *)b)->cause;
@@ -276,6 +297,7 @@ const struct gpm_rank_summary *gpm_summaries_add(struct gpm_rank_summaries *summ
     divide_among_peers(summaries, rows, polling.node, polling.ns);
     trim_waits(summaries, rank);
     add_measured_times(summaries, rank, rows, add_samples(summaries, rows));
+    discount_gpu_communication(summaries, rank, &rows->rank);
     trim_times(summaries, rank);
     return rank;
 }

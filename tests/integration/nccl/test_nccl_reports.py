@@ -1,5 +1,7 @@
 """What the summary, the Python package and ParaView's grid make of NCCL's operations."""
 
+import re
+
 import gprof_mpi
 import h5py
 import numpy as np
@@ -40,7 +42,7 @@ def test_frame_tables_and_matrix(build, run):
     np.testing.assert_array_equal(matrix, [[np.nan, 50_000], [150_000, np.nan]])
 
 
-def test_waiting_for_a_late_rank_is_communication(build, run):
+def test_waiting_for_a_late_rank_is_communication_and_is_blamed_on_its_function(build, run):
     result = run(*launcher(2), nccl_cases(build), "late_rank", env=ALL_TIMED)
     early, late = result.profile.ranks
     assert early.gpu_communication_ns > late.gpu_communication_ns + 20 * 25 * MS
@@ -53,5 +55,13 @@ def test_waiting_for_a_late_rank_is_communication(build, run):
     useful = [rank.wall_ns - rank.gpu_exposed_ns for rank in (early, late)]
     assert profile.efficiency["load_balance"] == pytest.approx(np.mean(useful) / max(useful))
     assert profile.efficiency["gpu_parallel"] < 0.1
+    (waiting,) = re.findall(
+        r"of that, (?:&gt;)?(\d+)% was waiting for other ranks", profile._repr_html_(), re.I
+    )
+    assert int(waiting) >= 95
+    # Rank 0's own waiting, in cuCtxSynchronize, is not why it was late.
+    costs = result.profile.blame.where(loss="waiting").totals("cost_ns", "cause", "late_rank")
+    assert costs.get(("gpu_work", 0), 0) < 0.5 * costs["idle", 0] < costs["idle", 1]
     # On a busy machine, another finding may come first.
-    assert {each.rank for each in profile.findings if "augment" in each.title} == {1}
+    named = {(each.rule, each.rank) for each in profile.findings if "augment" in each.title}
+    assert named == {("imbalance", 1), ("idle-gpu", 1)}

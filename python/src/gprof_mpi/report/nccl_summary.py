@@ -20,7 +20,7 @@ def lines(run: Run) -> list[str]:
     line = f"NCCL's kernels took {mark}{total}{' on the average rank' * (len(run.ranks) > 1)}."
     if not math.isnan(time.waiting_ns):
         waiting = units.share(time.waiting_ns / time.total_ns)
-        line += f" About {waiting} of that was waiting for other ranks."
+        line += f" Of that, {waiting} was waiting for other ranks (estimated)."
     if math.isnan(time.exposed_ns):
         return [f"{line} How much overlapped with computing is unknown, and taken as none."]
     overlapped = units.share(max(1 - time.exposed_ns / time.total_ns, 0))

@@ -102,13 +102,16 @@ static __attribute__((noinline)) void augment(long ms)
     nanosleep(&(struct timespec){.tv_nsec = ms * 1000000}, NULL);
 }
 
-/* Rank 1 is late for each all-reduce. On rank 0, 2 ms of each overlap with a kernel. */
+/* Rank 1 is late for 20 all-reduces, of which 2 ms overlap with a kernel on rank 0. Then rank 0 is
+ * late for 3. */
 static void late_rank(void)
 {
     ncclComm_t world = join(WORLD_ID);
-    for (int step = 0; step < 20; step++) {
-        if (rank == 1)
+    for (int step = 0; step < 23; step++) {
+        if (rank == 1 && step < 20)
             augment(50);
+        if (rank == 0 && step >= 20)
+            sleep_ms(50);
         ncclAllReduce(250000, ncclFloat32, world);
         standin_kernel("backward", rank ? 1000 : 2000000);
         standin_nccl_synchronize();

@@ -34,9 +34,8 @@ def waits(scope: Scope) -> Table:
         Column("late_rank", "late rank", units.whole),
         ranks_column(scope.run),
     ]
-    return Table(
-        "waits", "Waiting in MPI", columns, messages.wait_rows(scope.run), hints=WAIT_HINTS
-    )
+    title = "Waiting for other ranks" if scope.run.file.length("nccl") else "Waiting in MPI"
+    return Table("waits", title, columns, messages.wait_rows(scope.run), hints=WAIT_HINTS)
 
 
 def _size_range(row: Row) -> str:
