@@ -2,14 +2,19 @@
 
 import lzma
 import re
+from pathlib import Path
 
 import pytest
 import recordings
 from fault import Outcome, all_faults
+from gprof_mpi import findings
 from gprof_mpi.analysis.host.samples import _computed_sums, _stored_sums
 from gprof_mpi.model.run import Run
+from harness import SOURCE
 
 FAULTS = all_faults()
+NEED_REAL_COUNTERS = {"memory-bound", "compute-bound", "below-peaks"}
+"""These rules describe a kernel by hardware counters, to which the stand-in gives no meaning."""
 
 
 @pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
@@ -37,3 +42,13 @@ def test_the_writers_sums_of_samples_are_those_of_the_ranks(tmp_path):
     )
     for key in ("sum", "ranks", "max"):
         assert getattr(stored_work, key) == pytest.approx(getattr(summed_work, key), nan_ok=True)
+
+
+def test_every_rule_has_a_planted_fault():
+    """The rules are those of the manual, which must have all that the code names."""
+    manual = (SOURCE / "doc/reference/findings.md").read_text()
+    cells = re.findall(r"^\| (`[a-z-]+`(?:, `[a-z-]+`)*) \|", manual, re.M)
+    rules = set(re.findall(r"[a-z-]+", " ".join(cells)))
+    code = "".join(path.read_text() for path in Path(findings.__file__).parent.rglob("*.py"))
+    assert set(re.findall(r'\bFinding\(\s*"([a-z-]+)"', code)) <= rules
+    assert rules - NEED_REAL_COUNTERS == {fault.rule for fault in FAULTS}
