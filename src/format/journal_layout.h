@@ -20,7 +20,7 @@
 #define GPM_ROLL_FOLDER_PREFIX ".gprof_mpi.roll_call."
 
 enum {
-    GPM_LAYOUT_REVISION = 12,
+    GPM_LAYOUT_REVISION = 13,
     GPM_RECORD_ALIGNMENT = 64, /* a cache line, so that threads never share one */
     GPM_USAGE_BINS = 128,      /* of a memory space's use over time */
     GPM_BINS = 64,             /* time bins of a run */
