@@ -59,9 +59,16 @@ def test_waiting_for_a_late_rank_is_communication_and_is_blamed_on_its_function(
         r"of that, (?:&gt;)?(\d+)% was waiting for other ranks", profile._repr_html_(), re.I
     )
     assert int(waiting) >= 95
-    # Rank 0's own waiting, in cuCtxSynchronize, is not why it was late.
-    costs = result.profile.blame.where(loss="waiting").totals("cost_ns", "cause", "late_rank")
-    assert costs.get(("gpu_work", 0), 0) < 0.5 * costs["idle", 0] < costs["idle", 1]
     # On a busy machine, another finding may come first.
     named = {(each.rule, each.rank) for each in profile.findings if "augment" in each.title}
     assert named == {("imbalance", 1), ("idle-gpu", 1)}
+
+
+def test_a_ranks_own_waiting_in_nccl_is_not_why_it_was_late(build, run):
+    """Rank 0 spends most of the run in cuCtxSynchronize, and then comes late for 150 ms."""
+    env = {**ALL_TIMED, "GPROF_MPI_SAMPLE_RATE": 0}
+    profile = run(*launcher(2), nccl_cases(build), "late_rank", env=env).profile
+    waited_ns = profile.timings.one(rank=0, name="cuCtxSynchronize").total_ns
+    own_ns = max(waited_ns - profile.ranks.one(rank=0).gpu_exposed_ns, 0)
+    blamed = profile.blame.where(loss="waiting", cause="gpu_work", late_rank=0)
+    assert blamed.total("late_rank_ns") <= own_ns + MS < waited_ns - 500 * MS
