@@ -229,8 +229,8 @@ static void publish(const struct gpm_dictionary *dictionary, const struct gpm_it
         struct gpm_sites_row row =
             field[3] < 0
                 ? GPM_FILE_ROW(sites, .module = field[0], .offset = field[1], .build_id = field[2])
-                : GPM_FILE_ROW(sites, .module = field[0], .function = field[3], .file = field[0],
-                               .line = field[1]);
+                : GPM_FILE_ROW(sites, .module = field[0], .offset = GPM_UNKNOWN,
+                               .function = field[3], .file = field[0], .line = field[1]);
         gpm_block_write(sink, GPM_TABLE_sites, &row, sizeof row);
     } else if (item->type == GPM_ITEM_NODE) {
         uint32_t tag = (uint32_t)field[1];

@@ -43,12 +43,20 @@ struct gpm_collective_group *gpm_comm_find_group(struct gpm_mpi_thread *mpi)
     abort();
 }
 
+/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes) */
 __attribute__((noipa)) static void note(const struct gpm_call *call, uint64_t start)
 {
     gpm_note_collective(call, start, MPI_COMM_WORLD);
 }
 
-static double cpu_ns_of_each(bool is_serialized)
+/* What the wrapper does anyway, for the call's bytes. */
+/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes) */
+__attribute__((noipa)) static void look_up(const struct gpm_call *call, uint64_t start)
+{
+    call->mpi->blocked_ticks = start + (uint64_t)gpm_comm(call->mpi, MPI_COMM_WORLD)->size;
+}
+
+static double cpu_ns_of_each(void (*step)(const struct gpm_call *, uint64_t), bool is_serialized)
 {
     static struct gpm_collective_group group = {.instances = {.id = 1, .members = 2}};
     static struct gpm_mpi_thread mpi;
@@ -58,14 +66,15 @@ static double cpu_ns_of_each(bool is_serialized)
     gpm_mpi_is_serialized = is_serialized;
     const clock_t before = clock();
     for (int i = 0; i < CALLS; i++)
-        note(&call, now += TICKS_APART);
+        step(&call, now += TICKS_APART);
     return 1e9 * (double)(clock() - before) / CLOCKS_PER_SEC / CALLS;
 }
 
 int main(void)
 {
-    printf("%.2f ns a collective\n", cpu_ns_of_each(true));
-    printf("%.2f ns under MPI_THREAD_MULTIPLE\n", cpu_ns_of_each(false));
+    const double anyway_ns = cpu_ns_of_each(look_up, true);
+    printf("%.2f ns a collective\n", cpu_ns_of_each(note, true) - anyway_ns);
+    printf("%.2f ns under MPI_THREAD_MULTIPLE\n", cpu_ns_of_each(note, false) - anyway_ns);
     printf("%zu instances kept, in %zu KiB\n", count, used >> 10);
     return count < GPM_MAX_INSTANCES / 4;
 }

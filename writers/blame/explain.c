@@ -54,7 +54,7 @@ static void charge(struct explanation *state, struct gpm_debt debt, enum gpm_del
     if (number != NO_CAUSE) {
         row.node = gpm_cause_at(state->causes, number)->node;
         row.frame = gpm_cause_at(state->causes, number)->frame;
-        row.late_rank_ns = time ? llround(time->ns) : GPM_UNKNOWN;
+        row.late_rank_ns = time ? llroundf(time->ns) : GPM_UNKNOWN;
         row.mean_ns = llround(gpm_role_mean_ns(state->summaries, rank->role, number));
         state->charged_ns[number] += debt.ns;
     }
