@@ -17,6 +17,7 @@ import numpy as np
 
 from gprof_mpi._util.arrays import Ints
 from gprof_mpi.model import integrity
+from gprof_mpi.model.hdf5_columns import StoredColumn, StoredTable
 
 FORMAT_VERSION = 1
 BLOCK_ROWS = 1 << 18
@@ -59,7 +60,7 @@ class ProfileFile:
         self, path: str | os.PathLike[str], on_progress: ProgressCallback = lambda *_: None
     ) -> None:
         self.path, self.on_progress = Path(path), on_progress
-        self._datasets: dict[str, dict[str, Any]] = {}
+        self._tables: dict[str, StoredTable] = {}
         self._derived: dict[tuple[str, str], DerivedColumn] = {}
         self._replaced: dict[int, str] = {}
         self._file = self._open()
@@ -112,20 +113,22 @@ class ProfileFile:
                 f"version {FORMAT_VERSION}: upgrade the gprof_mpi package"
             )
         for table in REQUIRED_TABLES:
-            if table not in self._file:
+            if not self._file.id.links.exists(table.encode()):
                 raise self.damaged(f"it has no /{table}")
 
     @cached_property
     def strings(self) -> list[str]:
         """/strings, followed by an empty string so that the index -1 is valid."""
         with self._reading():
-            if (offset := self._file["strings"].id.get_offset()) is not None:
-                with self.path.open("rb") as stream:
-                    integrity.check_string_lengths(stream, offset, len(self._file["strings"]))
-            return [
-                *(text.decode(errors="backslashreplace") for text in self._file["strings"][:]),
-                "",
-            ]
+            return [*(text.decode(errors="backslashreplace") for text in self._raw_strings), ""]
+
+    @cached_property
+    def _raw_strings(self) -> list[bytes]:
+        dataset = self._file["strings"]
+        if (offset := dataset.id.get_offset()) is not None:
+            with self.path.open("rb") as stream:
+                integrity.check_string_lengths(stream, offset, len(dataset))
+        return list(dataset[:].tolist())
 
     def add_string(self, text: str) -> int:
         """Adds a text for a derived column, and returns its index."""
@@ -144,7 +147,7 @@ class ProfileFile:
         if index in self._replaced:
             return self._replaced[index]
         with self._reading():
-            return os.fsdecode(self._file["strings"][index])
+            return os.fsdecode(self._raw_strings[index])
 
     @cached_property
     def tables(self) -> list[str]:
@@ -152,38 +155,41 @@ class ProfileFile:
             groups = [name for name, item in self._file.items() if isinstance(item, h5py.Group)]
         return [name for name in groups if name != "VTKHDF"]
 
-    def _table(self, table: str) -> dict[str, Any]:
-        if table not in self._datasets:
+    def _table(self, table: str) -> StoredTable:
+        if table not in self._tables:
             with self._reading():
-                items = self._file[table].items() if table in self.tables else ()
-                columns = {
-                    name: item for name, item in items if len(getattr(item, "shape", ())) == 1
-                }
-            if len({len(column) for column in columns.values()}) > 1:
-                raise self.damaged(f"the columns of /{table} differ in length")
-            self._datasets[table] = columns
-        return self._datasets[table]
+                self._tables[table] = StoredTable(self._file.id, table)
+        return self._tables[table]
+
+    def _column(self, table: str, column: str) -> StoredColumn | None:
+        with self._reading():
+            return self._table(table).column(column)
+
+    def has_column(self, table: str, column: str) -> bool:
+        return (table, column) in self._derived or self._column(table, column) is not None
 
     def columns(self, table: str) -> list[str]:
-        return [*self._table(table), *(column for of, column in self._derived if of == table)]
+        with self._reading():
+            stored = self._table(table).names()
+        return [*stored, *(column for of, column in self._derived if of == table)]
 
     def length(self, table: str) -> int:
-        return max(map(len, self._table(table).values()), default=0)
+        with self._reading():
+            return self._table(table).length()
 
     def index_target(self, table: str, column: str) -> str:
         """The table that this column holds indices of, which may be "strings"; empty for none."""
         if derived := self._derived.get((table, column)):
             return derived.index_of
         with self._reading():
-            return str(self._table(table)[column].attrs.get("index_of", "")).lstrip("/")
+            return stored.index_target if (stored := self._column(table, column)) else ""
 
     def members(self, table: str, column: str) -> dict[int, str]:
         """The names of an enum's values; empty for another column."""
         if derived := self._derived.get((table, column)):
             return derived.members
-        dataset = self._table(table).get(column)
-        members = h5py.check_enum_dtype(dataset.dtype) if dataset is not None else None
-        return {value: name for name, value in (members or {}).items()}
+        with self._reading():
+            return stored.members if (stored := self._column(table, column)) else {}
 
     def names(self, table: str, column: str, values: Ints) -> list[str]:
         """Decodes values of an enum column."""
@@ -204,10 +210,10 @@ class ProfileFile:
     def _read(self, table: str, column: str, rows: range) -> Ints:
         if derived := self._derived.get((table, column)):
             return derived.values[rows.start : rows.stop].copy()
-        if column not in self._table(table) or not rows:
+        if not rows or not (stored := self._column(table, column)):
             return np.full(len(rows), -1)
         with self._reading():
-            values: Ints = self._table(table)[column][rows.start : rows.stop]
+            values = stored.read(rows)
             is_required = column == "rank" or (column == "bin" and table != "node_bins")
             limit, least = self._limit(table, column), 0 if is_required else -1
             if limit is not None and not least <= values.min() <= values.max() < limit:
@@ -216,15 +222,17 @@ class ProfileFile:
 
     def _rows(self, table: str, ranks: range | None) -> range:
         """The rows of some ranks, found by bisection: the writer sorts rows by rank."""
-        if ranks is None or ranks == self.ranks or "rank" not in self._table(table):
+        if ranks is None or ranks == self.ranks or not (stored := self._column(table, "rank")):
             return range(self.length(table))
-        column = self._table(table)["rank"]
+        column = h5py.Dataset(stored.id)
         with self._reading():
             return range(
                 bisect.bisect_left(column, ranks.start), bisect.bisect_left(column, ranks.stop)
             )
 
     def read(self, table: str, *columns: str, ranks: range | None = None) -> Columns:
+        if columns:
+            self._column(table, columns[0])  # so that no other is opened for the table's length
         rows = self._rows(table, ranks)
         return {column: self._read(table, column, rows) for column in columns}
 
@@ -233,6 +241,9 @@ class ProfileFile:
         the column `rank`."""
         rows, done = self._rows(table, ranks), 0
         source = self._blocks(table, columns, rows)
+        if len(rows) <= BLOCK_ROWS:
+            yield from source
+            return
         with ThreadPoolExecutor(1) as reader:  # decompresses the next block in the background
             coming = reader.submit(next, source, None)
             while (block := coming.result()) is not None:

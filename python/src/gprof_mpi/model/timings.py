@@ -117,7 +117,7 @@ class Timings:
         self._mpi_ns, is_mpi = mpi_ns, nodes.of_kind("mpi")
         self._is_outer_mpi = is_mpi & ~nodes.inside(is_mpi)
         self._is_top = nodes.is_nested & (nodes.parent == ROOT)
-        self.tells_threads_apart = "main_ns" in file.columns("timings")
+        self.tells_threads_apart = file.has_column("timings", "main_ns")
         """False for a profile of the first release."""
         self.other_threads_ns = np.full(len(nodes), 0.0 if self.tells_threads_apart else np.nan)
         """Each node's time on other threads than the main one, summed over the ranks."""

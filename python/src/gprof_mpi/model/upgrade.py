@@ -113,5 +113,5 @@ def add_missing_columns(file: ProfileFile) -> None:
         ("collectors", "provides"): lambda: _provides(file),
     }
     for (table, column), derive in derivations.items():
-        if column not in file.columns(table):
+        if not file.has_column(table, column):
             file.add_column(table, column, derive())
