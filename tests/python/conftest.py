@@ -6,6 +6,7 @@ import shutil
 import sys
 from types import SimpleNamespace
 
+import browser
 import pytest
 from gprof_mpi.cli.app import main
 from harness import Runner
@@ -145,3 +146,10 @@ def command(capsys, monkeypatch, tmp_path):
 def data(command):
     """What a subcommand gives as JSON."""
     return lambda *words, **how: json.loads(command(*words, "--format", "json", **how).out)
+
+
+@pytest.fixture
+def browse_page():
+    if not browser.CHROMIUM:
+        pytest.skip("Chromium is not installed")
+    return browser.run_in_page

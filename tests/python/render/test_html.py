@@ -1,59 +1,18 @@
 """The page, as headless Chromium shows it with no network."""
 
-import html
-import json
-import re
-import shutil
-import subprocess
-
 import pytest
 from gprof_mpi.render.html import flame
 from samples import ODD_LABELS, REAL_GPU
 from synthetic import large_run, sampled_run
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-
-PROBE = """<script>
-const $ = (selector) => document.querySelector(selector);
-const all = (selector) => [...document.querySelectorAll(selector)];
-const texts = (selector) => all(selector).map((each) => each.textContent.trim());
-const settle = () => new Promise((done) => setTimeout(done, 2000));
-(async () => { await settle(); STEPS })().catch((error) => problems.push(String(error)))
-  .then((answer) => { document.body.innerHTML = "<pre id=answer></pre>";
-                      $("#answer").textContent = JSON.stringify({ answer, problems }); });
-</script>"""
-WATCH = """<script>
-const problems = [];
-addEventListener("error", (event) => problems.push(event.message));
-addEventListener("securitypolicyviolation", (event) => problems.push(event.blockedURI));
-</script>"""
-
 
 @pytest.fixture
-def browse(command, tmp_path):
+def browse(command, browse_page, tmp_path):
     """Makes the page, runs some JavaScript in it, and returns what that returns."""
-    if not CHROMIUM:
-        pytest.skip("Chromium is not installed")
 
     def browse(profile, steps):
         command("html", profile, "-o", page := tmp_path / "page.html")
-        content = page.read_text("utf-8").replace("<body>", "<body>" + WATCH, 1)
-        page.write_text(content + PROBE.replace("STEPS", steps), "utf-8")
-        flags = [
-            "--headless",
-            "--no-sandbox",
-            "--disable-gpu",
-            f"--user-data-dir={tmp_path}/browser",
-        ]
-        flags += ["--window-size=1200,900", "--virtual-time-budget=30000", "--dump-dom"]
-        words = [CHROMIUM, *flags, *OFFLINE, page.as_uri()]
-        dom = subprocess.run(words, capture_output=True, check=True, timeout=180).stdout.decode()
-        result = json.loads(
-            html.unescape(re.search('<pre id="answer">(.*?)</pre>', dom, re.DOTALL)[1])
-        )
-        assert not result["problems"]
-        return result["answer"]
+        return browse_page(page, steps)
 
     return browse
 

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
-from importlib import resources
-from string import Template
-
-from plotly.offline import get_plotlyjs  # type: ignore[import-untyped]
 
 from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.analysis.transfers import Transfers
@@ -15,28 +10,12 @@ from gprof_mpi.findings.base import Finding
 from gprof_mpi.model import rank_bins
 from gprof_mpi.model.run import Run
 from gprof_mpi.render.html import figures, flame, markup, overview, roofline, time_figures
+from gprof_mpi.render.html.document import document, figure_box, json_script, table_box
 from gprof_mpi.report import host_summary
 from gprof_mpi.report.build import FINDINGS, TABLES, build_report
 from gprof_mpi.report.table import Column, Table
 
 MAX_ROWS = 1000
-LINKS = {"where": "Time", "who": "Waiting", "kernels": "Kernels", "threads": "Threads, I/O"}
-"""Short titles for the bar at the top, by the first word of a section's own."""
-
-
-def _asset(name: str) -> str:
-    return resources.files("gprof_mpi.render.html").joinpath(name).read_text(encoding="utf-8")
-
-
-def _data(content: object) -> str:
-    described = json.dumps(content, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c")
-    return f'<script type="application/json">{described}</script>'
-
-
-def _figure(key: str, hint: str, figure: figures.Figure | None) -> str:
-    if not figure:
-        return ""
-    return f'<p class="hint">{hint}</p><div class="figure" id="figure-{key}"></div>{_data(figure)}'
 
 
 def _flame_graph(run: Run) -> str:
@@ -49,18 +28,7 @@ def _flame_graph(run: Run) -> str:
         '<div class="flame"><input type="search" placeholder="Search" '
         'aria-label="Search functions"><select aria-label="Threads"></select><output></output>'
         '<span class="key"></span><div class="scroll"><div class="boxes"></div></div></div>'
-        + _data(graphs)
-    )
-
-
-def _table(table: Table, is_open: bool = True) -> str:
-    if not table.rows:
-        return ""
-    return (
-        f'<details id="table-{table.key}"{" open" * is_open}>'
-        f"<summary>{markup.text(table.title)}</summary>"
-        '<input type="search" placeholder="Search" aria-label="Search">'
-        f'<div class="scroll">{markup.table(table)}</div></details>'
+        + json_script(graphs)
     )
 
 
@@ -81,19 +49,19 @@ def _over_time(scope: Scope, findings: list[Finding], tables: dict[str, Table]) 
     )
     is_marked = any(finding.step is not None for finding in findings)
     return [
-        _figure(
+        figure_box(
             "steps",
             "Time for each step. Only whole steps are counted, which can add a ripple."
             + " The dotted line marks the slowdown." * is_marked,
             time_figures.step_time(scope, findings),
         ),
-        _figure(
+        figure_box(
             "rank-time",
             "Time outside MPI. Where one rank is dark and the rest are pale, they wait for it."
             + busiest,
             maps.get(rank_bins.OUTSIDE_MPI),
         ),
-        _figure(
+        figure_box(
             "gpu-time",
             "GPU work, as a part of the time. Streams that overlap can pass 100%."
             + busiest
@@ -101,23 +69,23 @@ def _over_time(scope: Scope, findings: list[Finding], tables: dict[str, Table]) 
             * bool((run.gpu_untimed_ns > 0).any()),
             maps.get("gpu_work_ns"),
         ),
-        _figure(
+        figure_box(
             "states",
             "What the main thread did, as the mean of the ranks. A rank that waits in MPI usually "
             "counts as running.",
             time_figures.thread_states(run),
         ),
-        _figure(
+        figure_box(
             "io",
             "Read and written by all ranks, with pipes and sockets.",
             time_figures.io_rates(run),
         ),
-        _figure(
+        figure_box(
             "memory",
             "Memory. Each kind is shown on the rank that had the most of it.",
             time_figures.memory_history(run, tables["memory"]),
         ),
-        _table(tables["bins"], is_open=False),
+        table_box(tables["bins"], is_open=False),
     ]
 
 
@@ -126,8 +94,8 @@ def _gpu_health(run: Run, gpus: Table) -> list[str]:
     if len(gpus.rows) > time_figures.MAX_GPUS:
         hint = f"The most throttled or slowest GPUs, and the fastest. {hint}"
     return [
-        _figure("health", hint, time_figures.health_panels(run, gpus)),
-        _table(gpus.top(MAX_ROWS)),
+        figure_box("health", hint, time_figures.health_panels(run, gpus)),
+        table_box(gpus.top(MAX_ROWS)),
     ]
 
 
@@ -139,8 +107,8 @@ def _inside_kernels(tables: dict[str, Table]) -> list[str]:
     )
     rooflines = roofline.rooflines(tables["counters"])
     return [
-        *(_figure(f"roofline-{at}", hint, each) for at, each in enumerate(rooflines)),
-        *(_table(tables[key]) for key in ("counters", "metrics", "lines", "occupancy")),
+        *(figure_box(f"roofline-{at}", hint, each) for at, each in enumerate(rooflines)),
+        *(table_box(tables[key]) for key in ("counters", "metrics", "lines", "occupancy")),
     ]
 
 
@@ -149,62 +117,65 @@ def _sections(run: Run, tables: dict[str, Table]) -> Iterator[tuple[str, list[st
     yield (
         "Call tree",
         [
-            _figure(
+            figure_box(
                 "tree",
                 "Time on the CPU, as the mean of a rank. Regions are blue, MPI orange, Kokkos "
                 "violet and CUDA green. Click a box to zoom.",
                 figures.icicle(run, tree, False),
             ),
-            _figure(
+            figure_box(
                 "gpu-tree",
                 "GPU time, under what launched it.",
                 figures.icicle(run, tree, True) if run.uses_gpu else None,
             ),
-            _table(tree, is_open=False),
-            _table(tables["bottom-up"], is_open=False),
+            table_box(tree, is_open=False),
+            table_box(tables["bottom-up"], is_open=False),
         ],
     )
     yield (
         "Kernels and regions",
         [
-            _figure(
+            figure_box(
                 "heat-map",
                 "Self time by rank. A column of several ranks shows the slowest. Drag to zoom.",
                 figures.heat_map(run),
             ),
-            _table(tables["kernels"]),
-            _table(tables["gpu-idle"]),
-            _table(tables["regions"], is_open=False),
+            table_box(tables["kernels"]),
+            table_box(tables["gpu-idle"]),
+            table_box(tables["regions"], is_open=False),
         ],
     )
     yield "Inside kernels", _inside_kernels(tables)
     yield (
         "Communication",
         [
-            _figure(
+            figure_box(
                 "matrix",
                 "Bytes sent from rank to rank, without collectives.",
                 figures.communication(run),
             ),
-            *(_table(tables[key]) for key in ("mpi", "waits", "callers", "sizes", "peers")),
-            *(_table(tables[key]) for key in ("nccl-calls", "nccl-sizes")),
+            *(table_box(tables[key]) for key in ("mpi", "waits", "callers", "sizes", "peers")),
+            *(table_box(tables[key]) for key in ("nccl-calls", "nccl-sizes")),
         ],
     )
-    yield "Threads and I/O", [_table(tables[key]) for key in ("threads", "io", "files", "idle")]
-    yield "Memory", [_table(tables["memory"]), _table(tables["at-peak"])]
+    yield "Threads and I/O", [table_box(tables[key]) for key in ("threads", "io", "files", "idle")]
+    yield "Memory", [table_box(tables["memory"]), table_box(tables["at-peak"])]
     yield (
         "Transfers",
         [
-            _figure(
+            figure_box(
                 "uvm",
                 "Unified memory, by array.",
                 figures.uvm_by_view(Transfers(run, only_uvm=True).views()),
             ),
-            _table(tables["views"]),
-            _table(tables["moves"]),
+            table_box(tables["views"]),
+            table_box(tables["moves"]),
         ],
     )
-    yield "Run", [_table(tables["ranks"], is_open=False), _table(_metadata(run), is_open=False)]
+    yield (
+        "Run",
+        [table_box(tables["ranks"], is_open=False), table_box(_metadata(run), is_open=False)],
+    )
 
 
 def page(scope: Scope) -> str:
@@ -219,7 +190,7 @@ def page(scope: Scope) -> str:
             "Who waits for whom",
             [
                 overview.waiting_arrows(run, report.wall_ns),
-                _figure(
+                figure_box(
                     "waiting", "A dark column is a rank that holds up many.", figures.waiting(run)
                 ),
             ],
@@ -229,25 +200,11 @@ def page(scope: Scope) -> str:
             "Functions",
             [
                 _flame_graph(run),
-                *(_table(tables[key]) for key in ("last-stacks", "top-functions", "source")),
+                *(table_box(tables[key]) for key in ("last-stacks", "top-functions", "source")),
             ],
         ),
         ("Over time", _over_time(scope, report.findings or [], tables)),
         ("GPU health", _gpu_health(run, TABLES["gpus"](scope))),
         *_sections(run, tables),
     ]
-    shown = [
-        (title.split()[0].lower(), title, "".join(parts)) for title, parts in sections if any(parts)
-    ]
-    return Template(_asset("page.html")).substitute(
-        title=markup.text(report.title),
-        lead=markup.notes(report),
-        links="".join(f'<a href="#{key}">{LINKS.get(key, title)}</a>' for key, title, _ in shown),
-        sections="".join(
-            f'<section id="{key}"><h2>{title}</h2>{body}</section>' for key, title, body in shown
-        ),
-        style=_asset("page.css"),
-        plotly=get_plotlyjs(),
-        script=_asset("page.js"),
-        flame=_asset("flame.js"),
-    )
+    return document(report, sections)
