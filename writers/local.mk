@@ -38,6 +38,8 @@ gprof_mpi_writer_SOURCES = \
 	writers/vtkhdf/grid.h writers/vtkhdf/positions.c writers/vtkhdf/positions.h \
 	writers/waits.c writers/waits.h
 gprof_mpi_writer_SOURCES += writers/estimate_error.h writers/gpu_idle.c writers/gpu_idle.h
+gprof_mpi_writer_SOURCES += writers/digest.c writers/digest.h \
+	writers/job_figures.c writers/job_figures.h
 if HAVE_LIBDW
 gprof_mpi_writer_SOURCES += writers/symbols/debug_info_libdw.c
 else

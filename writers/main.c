@@ -2,6 +2,7 @@
  * to argv[2]. HDF5 lives here so that it never meets the application's own. */
 #include "src/base/clock.h"
 #include "src/base/log.h"
+#include "writers/digest.h"
 #include "writers/fatal.h"
 #include "writers/hdf5/atomic_rename.h"
 #include "writers/hdf5/checksum_trailer.h"
@@ -29,6 +30,7 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
     gpm_names_init(names, gpm_stream_read_header());
     gpm_totals_init(&profile->totals, names);
     gpm_waiting_init(&profile->waiting, names);
+    gpm_job_figures_init(&profile->job_figures, names);
     gpm_blame_init(&profile->blame, names);
     gpm_gpu_idle_init(&profile->gpu_idle);
     gpm_sample_summary_init(&profile->sample_summary);
@@ -41,6 +43,7 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
     gpm_hdf5_set_partial(file, names->missing_ranks > 0);
     gpm_totals_finish(&profile->totals);
     gpm_waiting_finish(&profile->waiting, &profile->blame, file);
+    gpm_job_figures_write(&profile->job_figures, &profile->totals, file);
     gpm_blame_write(&profile->blame, file);
     gpm_sample_summary_write(&profile->sample_summary, &profile->totals.sampled.work.functions,
                              file);
@@ -49,6 +52,7 @@ static void write_profile(struct gpm_stream_consumers *profile, const char *path
     for (enum gpm_table table = 0; table < GPM_TABLE_COUNT; table++)
         gpm_hdf5_append_rows(file, table, names->held[table].items, names->held[table].count);
     gpm_hdf5_finish_tables(file);
+    gpm_digest_write(names, file);
     gpm_hdf5_write_strings(file, &names->strings);
     gpm_vtkhdf_write(&profile->totals, file->id);
     if (names->run.merge_start_ns) {

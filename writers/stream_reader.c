@@ -155,6 +155,7 @@ static void accept_row(struct reader *reader, enum gpm_table table, int64_t *row
         return;
     }
     gpm_totals_add_row(&reader->to->totals, table, row);
+    gpm_job_figures_add_row(&reader->to->job_figures, table, row);
     gpm_gpu_idle_add_row(&reader->to->gpu_idle, table, row);
     gpm_waiting_add_row(&reader->to->waiting, table, row);
     gpm_last_seen_add_row(&reader->to->last_seen, table, row);

@@ -7,6 +7,7 @@
 #include "writers/blame/waiting.h"
 #include "writers/gpu_idle.h"
 #include "writers/hdf5/tables.h"
+#include "writers/job_figures.h"
 #include "writers/nccl_hangs.h"
 #include "writers/samples/sample_summary.h"
 #include "writers/summary/last_seen.h"
@@ -18,6 +19,7 @@ struct gpm_stream_consumers {
     struct gpm_hdf5_file file;
     struct gpm_totals totals;
     struct gpm_waiting waiting;
+    struct gpm_job_figures job_figures;
     struct gpm_blame blame;
     struct gpm_gpu_idle gpu_idle;
     struct gpm_sample_summary sample_summary;

@@ -37,7 +37,7 @@ static const char *value_of(char letter, const struct gpm_batch_job *job, char b
         buffer[strcspn(buffer, ".")] = '\0';
         return buffer;
     case 'u':
-        return gpm_or_default(gpm_getenv_nonempty("USER"), gpm_getenv_nonempty("LOGNAME"));
+        return gpm_user_name();
     default:
         snprintf(buffer, NAME_MAX, "%d", (int)getpid());
         return buffer;

@@ -66,3 +66,9 @@ struct gpm_batch_job gpm_batch_job(void)
             return jobs[i];
     return (struct gpm_batch_job){0};
 }
+
+const char *gpm_user_name(void)
+{
+    const char *user = gpm_getenv_nonempty("USER");
+    return user ? user : gpm_getenv_nonempty("LOGNAME");
+}

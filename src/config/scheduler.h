@@ -9,5 +9,7 @@ struct gpm_batch_job {
 };
 
 struct gpm_batch_job gpm_batch_job(void);
+/* NULL if no variable names the user. */
+const char *gpm_user_name(void);
 
 #endif

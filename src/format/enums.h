@@ -135,6 +135,21 @@ enum gpm_kind_trait {
     M(HANG_MISMATCH, mismatch, "the members called different functions, sizes or roots") \
     M(HANG_UNFINISHED, unfinished, "all members with a journal called it alike")
 
+#define GPM_FIGURES(M) \
+    M(FIGURE_COMPUTING, computing_ns, "the main thread computed; this and the next 8 add up") \
+    M(FIGURE_MPI, mpi_ns, "it was in MPI, but for its file I/O") \
+    M(FIGURE_GPU_WAIT, gpu_wait_ns, "it waited for the GPU") \
+    M(FIGURE_IO, io_ns, "it read or wrote files") \
+    M(FIGURE_IDLE, idle_ns, "it was idle") \
+    M(FIGURE_THREAD_WAIT, thread_wait_ns, "it waited for other threads") \
+    M(FIGURE_CORE_WAIT, core_wait_ns, "it waited for a core") \
+    M(FIGURE_TOOL, tool_ns, "it was in gprof_mpi") \
+    M(FIGURE_NOT_SAMPLED, not_sampled_ns, "it was not sampled") \
+    M(FIGURE_CPU, cpu_ns, "all sampled threads ran, summed") \
+    M(FIGURE_GPU_MEMORY, gpu_memory_bytes, "the highest peak of a rank's allocations on a GPU") \
+    M(FIGURE_SENT_BYTES, sent_bytes, "sent in calls that communicate") \
+    M(FIGURE_GPU_ENERGY, gpu_energy_mj, "used by the GPUs whose energy counters were read")
+
 #define GPM_ACTIVITIES(M) \
     M(COMPUTING, computing, "running the program's code, or a library's on its behalf") \
     M(COMMUNICATING, communication, "in MPI or a network library, whether moving data or polling") \
@@ -162,7 +177,7 @@ enum gpm_kind_trait {
     E(DIRECTION, GPM_DIRECTIONS) E(CAUSE, GPM_CAUSES) E(ATTRIBUTION, GPM_ATTRIBUTIONS) \
     E(FAULT, GPM_FAULTS) E(STATE, GPM_STATES) E(METHOD, GPM_METHODS) E(EVENT, GPM_EVENTS) \
     E(ACTIVITY, GPM_ACTIVITIES) E(UNWOUND, GPM_UNWINDINGS) E(CODE, GPM_CODES) \
-    E(LOSS, GPM_LOSSES) E(DELAY, GPM_DELAYS) E(HANG, GPM_HANGS)
+    E(LOSS, GPM_LOSSES) E(DELAY, GPM_DELAYS) E(HANG, GPM_HANGS) E(FIGURE, GPM_FIGURES)
 
 /* What a collector can provide. These are the words of /collectors.provides. */
 #define GPM_FEATURES(M) \
@@ -195,6 +210,7 @@ enum gpm_method { GPM_METHODS(GPM_MEMBER) };
 enum gpm_activity { GPM_ACTIVITIES(GPM_MEMBER) GPM_ACTIVITY_COUNT };
 enum gpm_unwound { GPM_UNWINDINGS(GPM_MEMBER) GPM_UNWOUND_COUNT };
 enum gpm_code { GPM_CODES(GPM_MEMBER) };
+enum gpm_figure { GPM_FIGURES(GPM_MEMBER) };
 enum gpm_loss { GPM_LOSSES(GPM_MEMBER) };
 enum gpm_hang { GPM_HANGS(GPM_MEMBER) };
 enum gpm_delay { GPM_DELAYS(GPM_MEMBER) };

@@ -18,6 +18,8 @@
     T(ranks, GPM_RECORDED, "rank") \
     T(timings, GPM_BY_RANK | GPM_SPARSE, "rank and node that occurred") \
     T(summary, 0, "node, over the ranks' totals") \
+    T(job_figures, 0, "figure of the whole job that is known") \
+    T(digest, 0, "8 bytes of the copy of some columns that gprof-mpi fleet reads") \
     T(waits, 0, "MPI call that can block") \
     T(blame, 0, "cause of waiting or of GPU idleness, the costliest first") \
     T(rank_waits, 0, "rank that communicated, in a run of several") \
@@ -156,6 +158,12 @@
     C(mean_ns, NUMBER, ANY, "ns", "mean total of those ranks") \
     C(max_ns, NUMBER, MAX, "ns", "greatest total") \
     C(max_rank, NUMBER, ANY, "", "rank with the greatest total")
+
+#define GPM_COLUMNS_job_figures(C) \
+    C(figure, FIGURE, KEY, "", "what it is, with its unit") \
+    C(value, NUMBER, ANY, "", "the mean of a rank, but for the GPUs' memory and energy")
+
+#define GPM_COLUMNS_digest(C) C(word, NUMBER, ANY, "", "a value, or 8 bytes of text")
 
 #define GPM_COLUMNS_bins(C) \
     C(bin, NUMBER, KEY, "", "number of a bin of time, the same on all ranks") \

@@ -188,6 +188,18 @@ static void record_batch_job(void)
             gpm_metadata(entries[i][0], entries[i][1]);
 }
 
+/* Only x86 names its model there. Linux makes the file piece by piece, so a short read is cheap. */
+static void record_cpu_model(void)
+{
+    char info[512];
+    read_file("/proc/cpuinfo", info, sizeof info);
+    char *line = strstr(info, "\nmodel name"), *model = line ? strstr(line, ": ") : NULL;
+    if (!model)
+        return;
+    model[strcspn(model, "\n")] = '\0';
+    gpm_metadata("cpu.model", model + 2);
+}
+
 bool gpm_process_describe(void)
 {
     fill_header(gpm_journal_header());
@@ -201,8 +213,12 @@ bool gpm_process_describe(void)
     struct tm utc = gpm_utc_date(gpm_process.started);
     snprintf(text, sizeof text, "%04d-%02d-%02dT%02d:%02d:%02dZ", utc.tm_year + 1900,
              utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec);
-    if (gpm_journal_header()->rank == 0)
+    if (gpm_journal_header()->rank == 0) {
         gpm_metadata("started", text);
+        if (gpm_user_name())
+            gpm_metadata("user", gpm_user_name());
+        record_cpu_model();
+    }
 
     return gpm_rank_row_open(gethostname(text, sizeof text) == 0 ? text : NULL);
 }

@@ -35,7 +35,7 @@ def save(fault, is_fixed, path):
         strings = _anonymous_strings(profile)
         copy.create_dataset("strings", data=strings, dtype=profile["strings"].dtype)
         for name, table in profile.items():
-            if name in ("strings", "VTKHDF"):
+            if name in ("strings", "VTKHDF", "digest"):
                 continue
             copy.create_group(name)
             for key, column in table.items() if any(map(len, table.values())) else ():

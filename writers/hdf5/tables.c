@@ -223,18 +223,30 @@ void gpm_hdf5_write_strings(struct gpm_hdf5_file *file, const struct gpm_array *
     gpm_h5_check(H5Sclose(space));
 }
 
+static void close_table(struct gpm_hdf5_file *file, enum gpm_table table)
+{
+    while (write_oldest_chunk())
+        continue;
+    for (size_t column = 0; column < gpm_tables[table].width; column++) {
+        gpm_h5_check(H5Dclose(file->tables[table].columns[column]));
+        free(file->tables[table].values[column]);
+    }
+}
+
 void gpm_hdf5_finish_tables(struct gpm_hdf5_file *file)
 {
     for (enum gpm_table table = 0; table < GPM_TABLE_COUNT; table++)
-        write_buffered(file, table);
-    while (write_oldest_chunk())
-        continue;
-    for (enum gpm_table table = 0; table < GPM_TABLE_COUNT; table++) {
-        for (size_t column = 0; column < gpm_tables[table].width; column++) {
-            gpm_h5_check(H5Dclose(file->tables[table].columns[column]));
-            free(file->tables[table].values[column]);
-        }
-    }
+        if (table != GPM_TABLE_digest)
+            write_buffered(file, table);
+    for (enum gpm_table table = 0; table < GPM_TABLE_COUNT; table++)
+        if (table != GPM_TABLE_digest)
+            close_table(file, table);
+}
+
+void gpm_hdf5_finish_digest(struct gpm_hdf5_file *file)
+{
+    write_buffered(file, GPM_TABLE_digest);
+    close_table(file, GPM_TABLE_digest);
 }
 
 void gpm_hdf5_add_to_column(struct gpm_hdf5_file *file, enum gpm_table table, const char *column,

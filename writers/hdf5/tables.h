@@ -28,11 +28,13 @@ void gpm_hdf5_append(struct gpm_hdf5_file *file, enum gpm_table table, const voi
 void gpm_hdf5_append_rows(struct gpm_hdf5_file *file, enum gpm_table table, const void *rows,
                           size_t count);
 void gpm_hdf5_write_strings(struct gpm_hdf5_file *file, const struct gpm_array *strings);
-/* Writes out and closes every table, the empty ones too. No row may be appended afterwards. */
+/* Writes out and closes every table but /digest, the empty ones too. No row may be appended to them
+ * afterwards. */
 void gpm_hdf5_finish_tables(struct gpm_hdf5_file *file);
 /* Adds to each known value of a column of a finished table. */
 void gpm_hdf5_add_to_column(struct gpm_hdf5_file *file, enum gpm_table table, const char *column,
                             int64_t amount);
+void gpm_hdf5_finish_digest(struct gpm_hdf5_file *file);
 void gpm_hdf5_close(struct gpm_hdf5_file *file);
 
 /* For a dataset of one or two dimensions, with values of its own type. */

@@ -87,6 +87,8 @@ bool gpm_time_split(const struct gpm_sample_totals *totals, struct gpm_time_spli
         return false;
     divide_wall_time(totals, parts);
     round_to_percent(parts, split->percent);
+    for (size_t part = 0; part < GPM_PART_COUNT; part++)
+        split->mean_ns[part] = parts[part] / (double)GPM_MAX(totals->ranks, 1);
     return true;
 }
 

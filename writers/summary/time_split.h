@@ -19,7 +19,8 @@ enum gpm_part {
 };
 
 struct gpm_time_split {
-    int percent[GPM_PART_COUNT]; /* they add up to 100 */
+    int percent[GPM_PART_COUNT];    /* they add up to 100 */
+    double mean_ns[GPM_PART_COUNT]; /* of a sampled rank */
 };
 
 /* False if there are too few samples. */
