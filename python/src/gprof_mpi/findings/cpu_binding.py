@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
@@ -12,6 +11,7 @@ import numpy as np
 
 from gprof_mpi._util import units
 from gprof_mpi._util.arrays import known_max
+from gprof_mpi._util.cpu_lists import parse_cpus
 from gprof_mpi.analysis.host.cores import Starvation, busy_threads, starvation
 from gprof_mpi.analysis.host.threads import by_rank
 from gprof_mpi.findings.base import Context, Finding
@@ -22,11 +22,6 @@ RULES = ("shared-cores", "threads-share-cores", "busy-host")
 OWN_LOAD = 0.75
 """A job whose threads use this share of their CPUs' time leaves too little to blame other load."""
 Cpus = frozenset[int]
-
-
-def _parse(text: str) -> Cpus:
-    spans = re.findall(r"(\d{1,5})(?:-(\d{1,5}))?", text)
-    return frozenset(cpu for a, b in spans for cpu in range(int(a), int(b or a) + 1))
 
 
 def _cores(cpus: Cpus, host_cpus: int) -> int:
@@ -40,7 +35,7 @@ def _most_crowded(bindings: tuple[str, ...], host_cpus: int) -> tuple[float, str
     """The most oversubscribed binding on one host: its ranks for each core, its text, and the
     positions of the ranks that are confined to it. Unbound ranks do not count, nor do ranks that
     share a socket with a core for each."""
-    cpus, sharers = {text: _parse(text) for text in bindings}, Counter(bindings)
+    cpus, sharers = {text: parse_cpus(text) for text in bindings}, Counter(bindings)
     crowds = []
     for text, allowed in cpus.items():
         if 0 < len(allowed) < host_cpus:
@@ -119,7 +114,7 @@ def shared_cores(context: Context, ledger: Ledger) -> Iterator[Claim]:
     if starved and starving:
         saving, own_ns = starved.added_ns, starved.own_ns
         evidence += " " + _waits(run, starved)
-    elif len(_parse(cpus)) < len(ranks):  # and not the hardware threads of one core
+    elif len(parse_cpus(cpus)) < len(ranks):  # and not the hardware threads of one core
         saving = float(np.fmin(saving, known_max(by_rank(run)["runnable_ns"][ranks])))
         if (preemptions := rows["preemptions"][ranks].max()) > 0:
             evidence += f" One of them was switched out {units.counted(preemptions, 'time')}."
@@ -143,7 +138,7 @@ def _crowded_threads(run: Run, rank: int, host_cpus: int) -> tuple[str, str, str
     if not (crowd := _most_crowded(tuple(bindings), host_cpus)):
         return None
     _, cpus, threads = crowd
-    cores = _cores(_parse(cpus), host_cpus)
+    cores = _cores(parse_cpus(cpus), host_cpus)
     next_step = (
         f"Give each rank a core for each thread: mpirun --map-by slot:PE={len(bindings)} or "
         f"--bind-to none, or srun --cpus-per-task={len(bindings)}. Or set OMP_NUM_THREADS={cores}."
@@ -162,7 +157,7 @@ def _busy_host(run: Run, rank: int, host_cpus: int) -> tuple[str, str, str]:
     """The title, evidence and next step for a host on which binding explains nothing."""
     is_here, host = run.host == run.host[rank], units.quoted(run.text(run.host[rank]))
     bindings, cpu_ns = busy_threads(run, is_here)
-    cpus = len(frozenset().union(*map(_parse, bindings))) or host_cpus
+    cpus = len(frozenset().union(*map(parse_cpus, bindings))) or host_cpus
     load = cpu_ns / (cpus * known_max(run.wall_ns[is_here]))
     threads = units.counted(len(bindings), "busy thread")
     uses = f"The job has {threads} for {units.counted(cpus, 'CPU')} there"

@@ -101,6 +101,11 @@ def check_string_lengths(stream: BinaryIO, offset: int, count: int) -> None:
         raise DamageError("a string is longer than the file")
 
 
+def ends_with_checksum(stream: BinaryIO) -> bool:
+    """Whether the file is as the writer left it: HDF5 drops the trailer when it changes one."""
+    return _trailer(stream, max(stream.seek(0, os.SEEK_END) - TRAILER_BYTES, 0)) is not None
+
+
 def check(stream: BinaryIO) -> None:
     """Checks the whole file against the checksum in its trailer. A file from the first release has
     none, nor has one that HDF5 has changed since; then it checks that the heaps can be walked. It

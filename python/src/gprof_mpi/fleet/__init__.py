@@ -1,0 +1,1 @@
+"""Many jobs at once: `gprof-mpi fleet`."""
