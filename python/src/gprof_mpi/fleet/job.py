@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, fields
+from functools import cache
 from math import isnan, nan
 from typing import NamedTuple
 
@@ -111,17 +112,20 @@ class Job:
 
     @property
     def weight(self) -> float:
-        return weighed(self.core_hours, self.gpu_hours)
+        return known(weighed(self.cores, self.gpus) * self.wall_ns / HOUR_NS)
 
     @property
     def suspects(self) -> list[Suspect]:
-        return (
-            list(map(Suspect._make, json.loads(self.suspects_json))) if self.suspects_json else []
-        )
+        return _suspects(self.suspects_json)
 
     @property
     def losses(self) -> list[Loss]:
         return [Loss(*each) for each in json.loads(self.losses_json or "[]")]
+
+
+@cache
+def _suspects(text: str) -> list[Suspect]:
+    return [Suspect(*each) for each in json.loads(text or "[]")]
 
 
 def known(hours: float) -> float:

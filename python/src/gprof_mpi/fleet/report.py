@@ -54,7 +54,8 @@ def _coverage(jobs: Sequence[Job], sources: dict[Job, Job]) -> Iterator[str]:
     if lacking:
         share = units.share(sum(job.weight for job in lacking) / (whole or 1))
         parts.append(
-            f"those of {len(lacking):,}, with {share} of the hours, are unknown (?) and add no hours lost"
+            f"those of {len(lacking):,}, with {share} of the hours, are unknown (?) and add "
+            "no hours lost"
         )
     if parts:
         yield (
