@@ -173,6 +173,7 @@ static void add_to_class(const struct gpm_gpu_operation *operation,
                          const struct gpm_pending_launch *launch, int64_t time)
 {
     struct gpm_launch_class *class = gpm_journal_at(launch->class);
+    class->has_records = true;
     gpm_launch_sample_add_recorded(&class->sample, (double)time);
     gpm_launch_class_learn(class, (double)time);
     struct gpm_timed_launch *timed =

@@ -40,4 +40,14 @@ struct gpm_event_offset {
 struct gpm_event_offset gpm_event_offset(const struct gpm_event_offsets *offsets,
                                          struct gpm_event_reading reading);
 
+struct gpm_event_time {
+    double ns, error_ns;
+};
+
+/* How long the work took. `usual_ns` is the mean time of its class, or 0 if that never had a
+ * record. `launch_ns` is what the driver typically takes to launch a kernel. */
+struct gpm_event_time gpm_event_time(const struct gpm_event_offsets *offsets,
+                                     struct gpm_event_reading reading, double usual_ns,
+                                     double launch_ns);
+
 #endif

@@ -107,14 +107,19 @@ struct gpm_timed_launch *gpm_event_pair_begin(void *context, void *queue)
     return launch;
 }
 
-void gpm_event_pair_end(struct gpm_timed_launch *launch, bool has_run)
+bool gpm_event_pair_end(struct gpm_timed_launch *launch, bool has_run)
 {
     launch->launched = gpm_clock_ticks();
     if (!has_run || !driver->record(launch->events[1], launch->queue)) {
         push(&launch->pool->idle, launch);
-        return;
+        return false;
     }
     launch->ended = gpm_clock_ticks();
+    return true;
+}
+
+void gpm_event_pair_submit(struct gpm_timed_launch *launch)
+{
     pthread_mutex_lock(&lists_lock);
     append(&submitted, launch);
     pthread_mutex_unlock(&lists_lock);

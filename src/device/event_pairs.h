@@ -14,7 +14,9 @@ struct gpm_timed_launch {
     bool is_for_calibration; /* the launch has a record too */
     bool blocks;             /* the call returns only when the work is under way, or done */
     uint32_t correlation_id;
-    uint64_t recorded_ns; /* from its record; 0 until that has come */
+    uint64_t recorded_ns;            /* from its record; 0 until that has come */
+    struct gpm_copies_row *copy_row; /* of a copy that has no record; else NULL */
+    int64_t assumed_ns;              /* what that row was given for it */
 
     /* In ticks: before and after the first event was recorded, and likewise the second. */
     uint64_t begun, launching, launched, ended;
@@ -29,9 +31,11 @@ struct gpm_timed_launch {
 void gpm_event_pairs_start(const struct gpm_backend *backend);
 
 /* For the launching thread, as the driver's call begins and as it returns. The first gives NULL if
- * there is no pair to be had. */
+ * there is no pair to be had, and the second false if it has taken the pair back. */
 struct gpm_timed_launch *gpm_event_pair_begin(void *context, void *queue);
-void gpm_event_pair_end(struct gpm_timed_launch *launch, bool has_run);
+bool gpm_event_pair_end(struct gpm_timed_launch *launch, bool has_run);
+/* Hands a pair that has ended over for collection. The caller may not touch it again. */
+void gpm_event_pair_submit(struct gpm_timed_launch *launch);
 
 /* A number from 1 that fits a pending launch, and back. */
 uint16_t gpm_event_pair_number(const struct gpm_timed_launch *launch);

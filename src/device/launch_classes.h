@@ -23,6 +23,7 @@ struct gpm_launch_class {
     /* Under the records lock. */
     struct gpm_event_offsets offsets;
     gpm_ref older; /* in the list of all classes */
+    bool has_records;
 };
 
 _Static_assert(offsetof(struct gpm_launch_class, sample.launches) % GPM_RECORD_ALIGNMENT == 0,

@@ -2,10 +2,13 @@
 
 #include "src/device/thread_calls.h"
 #include "src/record/call_tree.h"
+#include "src/record/copies.h"
 #include "src/runtime/this_thread.h"
 
 /* Recording the second event may take so many times as long as a launch before it is a stall. */
 enum { STALL_LAUNCHES = 2 };
+/* After a long wait that call is slow anyway, so it may take one such part of the wait. */
+enum { PARTS_OF_A_BLOCKING_COPY = 50 };
 
 static gpm_launch_listener *listener;
 
@@ -49,24 +52,38 @@ static void add_to_tree(const struct gpm_node *launched, uint64_t end_ticks, int
     node->unrecorded--;
 }
 
+static double usual_ns(const struct gpm_launch_class *class)
+{
+    return class->has_records ? class->sample.sum / (double)class->sample.timed : 0;
+}
+
+/* The reading may itself be of a host that lost its core, so it is trusted only for a copy that has
+ * no like and stands for no others. */
+static double harmless_stall_ns(const struct gpm_timed_launch *launch)
+{
+    bool is_alone = !launch->class->has_records && launch->block.size <= 1;
+    double ns = is_alone ? launch->reading_ns : usual_ns(launch->class);
+    return launch->blocks ? ns / PARTS_OF_A_BLOCKING_COPY : 0;
+}
+
 /* If the host was held up before the second event, and the GPU then did that at once, the work may
  * have ended at any time before. */
 static bool has_stalled(const struct gpm_timed_launch *launch, double tick_ns, double launch_ns)
 {
     double stall_ns = STALL_LAUNCHES * launch_ns;
-    return (double)(launch->ended - launch->launched) * tick_ns > stall_ns &&
+    double harmless_ns = harmless_stall_ns(launch);
+    return (double)(launch->ended - launch->launched) * tick_ns > GPM_MAX(stall_ns, harmless_ns) &&
            launch->queued_ns + launch->reading_ns <
                (double)(launch->ended - launch->launching) * tick_ns + stall_ns;
 }
 
-/* A record makes a copy's call longer by about as much as a launch takes, and part of that was in
- * the offset. So a reading that is this near to the class's mean tells nothing new. */
-static double settle_copy(const struct gpm_launch_sample *sample, double ns, double launch_ns,
-                          double *error_ns)
+/* Its row took it to last as long as its class had of late. Where nothing was known of that, the
+ * rest of its block is without a time too. */
+static void correct_copy(const struct gpm_timed_launch *launch, int64_t ns)
 {
-    double mean = sample->timed ? sample->sum / (double)sample->timed : ns;
-    *error_ns = GPM_MIN(*error_ns + launch_ns / 2, GPM_MAX(mean, launch_ns) / 4);
-    return GPM_MIN(GPM_MAX(mean, ns - launch_ns), ns + launch_ns);
+    int64_t others_ns = launch->assumed_ns ? 0 : GPM_MAX(launch->block.size - 1, 0) * ns;
+    GPM_ADD(launch->copy_row->total_ns, ns + others_ns - launch->assumed_ns);
+    GPM_ADD(launch->copy_row->untimed_ns, others_ns - launch->assumed_ns);
 }
 
 static void add(const struct gpm_timed_launch *launch, double tick_ns, double launch_ns)
@@ -85,11 +102,9 @@ static void add(const struct gpm_timed_launch *launch, double tick_ns, double la
             gpm_event_offset_learn(&class->offsets, reading, (double)launch->recorded_ns);
         return;
     }
-    struct gpm_event_offset offset = gpm_event_offset(&class->offsets, reading);
-    /* Noise can put a short launch below 0. The estimate keeps that, or it would be too high. */
-    double ns = is_sound ? reading.ns - offset.ns : (double)class->recent_ns;
-    if (reading.is_copy)
-        ns = settle_copy(&class->sample, ns, launch_ns, &offset.error_ns);
+    struct gpm_event_time time =
+        gpm_event_time(&class->offsets, reading, usual_ns(class), launch_ns);
+    double ns = is_sound ? time.ns : (double)class->recent_ns;
     uint64_t end = launch->launching + (uint64_t)((reading.queued_ns + reading.ns) / tick_ns);
     end = GPM_MIN(end, gpm_clock_ticks());
     gpm_launch_tell_listener(launch->cookie, class->sample.node,
@@ -97,9 +112,11 @@ static void add(const struct gpm_timed_launch *launch, double tick_ns, double la
                              is_sound);
     if (!is_sound)
         return;
-    gpm_launch_sample_add(&class->sample, launch->block, ns, offset.error_ns);
+    gpm_launch_sample_add(&class->sample, launch->block, ns, time.error_ns);
     gpm_launch_class_learn(class, ns);
     add_to_tree(launched, end, (int64_t)GPM_MAX(ns, 0));
+    if (launch->copy_row)
+        correct_copy(launch, (int64_t)ns);
 }
 
 void gpm_timed_launches_add(const struct gpm_timed_launch *first, double launch_ns)

@@ -10,6 +10,7 @@
 #include "src/device/queue_model.h"
 #include "src/device/status.h"
 #include "src/journal/warnings.h"
+#include "src/record/mode.h"
 
 #include <pthread.h>
 
@@ -30,7 +31,7 @@ static const double longest_target_ns = GPM_SECOND;
 enum gpm_trace_phase gpm_trace_phase;
 bool gpm_trace_records_should_stop;
 
-static const struct gpm_backend *backend;
+static bool has_events;
 static double budget;
 static struct gpm_sampling_target target;
 static uint64_t sampled_from;
@@ -47,9 +48,11 @@ static double over_budget_ns;      /* since records were last required */
 static double calibrated_ns;
 static double target_ns; /* for sampling; see struct gpm_sampling_target */
 
-void gpm_trace_budget_start(const struct gpm_backend *backend_, double share)
+void gpm_trace_budget_start(const struct gpm_backend *backend, double share)
 {
-    backend = backend_;
+    /* Opening takes the loader's lock. The flusher's thread may not wait for that, since a
+     * library's constructor can be waiting for the flusher. */
+    has_events = backend->events.open();
     budget = share;
     GPM_STORE(gpm_trace_phase, GPM_TRACE_RECORDS);
 }
@@ -83,9 +86,12 @@ static bool any_thread_needs_record(void)
     return false;
 }
 
+/* A pause learns no times, so it uses up neither the first window nor the calibration. */
 static enum gpm_trace_phase next_phase(const struct gpm_tracing_costs *costs,
                                        enum gpm_trace_phase phase)
 {
+    if (gpm_mode_get() & GPM_MODE_UNMEASURED)
+        return phase;
     if (phase == GPM_TRACE_RECORDS) {
         if (costs->has_calls && costs->all_ns > budget * costs->elapsed_ns)
             over_budget_ns += costs->elapsed_ns;
@@ -118,9 +124,8 @@ static void review(const struct gpm_tracing_costs *costs, enum gpm_trace_phase p
 
 void gpm_trace_budget_review(const struct gpm_tracing_costs *costs)
 {
-    /* Opening takes the loader's lock, which a thread that waits for ours may hold. */
     if (!can_sample && over_budget_ns)
-        can_sample = backend->events.open() && gpm_queue_model_open();
+        can_sample = has_events && gpm_queue_model_open();
     pthread_mutex_lock(&lock);
     /* The first review covers the time before CUDA started, which is no part of the window. */
     bool is_first = !elapsed_ns;

@@ -11,6 +11,8 @@ static const double launches_per_callback = 0.03, launches_per_kernel_record = 0
 static const double recording_part = 0.75;
 /* A longer launch has loaded a module, or has waited for room in the GPU's queue. */
 static const double longest_launch_ns = 50000;
+/* For a program that only copies, or only launches graphs. */
+static const double unmeasured_launch_ns = 3000;
 
 /* A mean that falls at once and rises slowly, since a launch is only ever held up. */
 static uint64_t typical(uint64_t so_far, uint64_t ticks)
@@ -58,7 +60,9 @@ struct gpm_tracing_costs gpm_costs_take(void)
     int64_t host_ns = gpm_event_cost_of_host_ns();
     uint64_t ticks = gpm_clock_ticks();
     double tick_ns = gpm_clock_ns_per_tick(), calls = (double)(now.calls - before.calls);
-    double launch_ns = GPM_MIN((double)now.launch_ticks * tick_ns, longest_launch_ns);
+    double launch_ns = now.launch_ticks
+                           ? GPM_MIN((double)now.launch_ticks * tick_ns, longest_launch_ns)
+                           : unmeasured_launch_ns;
     double callback_ns = GPM_MIN((double)now.callback_ticks * tick_ns, launch_ns);
     double timing_ns = (double)(now.timing_ticks - before.timing_ticks) * tick_ns / recording_part;
     double launches =

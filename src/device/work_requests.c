@@ -104,6 +104,7 @@ static void sample(struct gpm_thread_calls *calls, const struct gpm_gpu_request 
     open->timed->class = class;
     open->timed->block = (struct gpm_launch_block){class->block_first, block_size};
     open->timed->cookie = open->is_unrecorded ? open->cookie : 0;
+    open->timed->copy_row = NULL;
     open->timed->is_for_calibration = !open->is_unrecorded;
     open->timed->blocks = open->copy.tag && open->copy.blocks;
     GPM_STORE(open->timed->correlation_id, request->correlation_id);
@@ -222,14 +223,16 @@ uint64_t gpm_request_begin(const struct gpm_gpu_request *request)
     if (open->class && phase != GPM_TRACE_RECORDS)
         sample(calls, request, open->is_unrecorded && open->cookie && calls->must_measure_next);
     uint64_t probed = 0;
-    if (!open->is_unrecorded && !(is_paused && phase == GPM_TRACE_SAMPLING))
+    /* While sampling, a record that nothing expects is dropped, unless it is a graph's. */
+    if (!open->is_unrecorded &&
+        !(is_paused && phase == GPM_TRACE_SAMPLING && request->can_be_counted))
         probed = expect_record(thread, request, kernel, is_paused);
     bool measures_cost = kernel && !open->timed && !probed && gpm_costs_want_launch(&calls->counts);
     open->driver_ticks = GPM_UNLIKELY(measures_cost) ? gpm_clock_ticks() : 0;
     return probed | IS_OPEN;
 }
 
-/* Its time is an estimate even where events time it, since that is known only later. */
+/* Its time is an estimate. If events time it, that is put right once they have been read. */
 static void count_copy(struct gpm_thread *thread, const struct gpm_open_request *open,
                        struct gpm_node *node)
 {
@@ -250,6 +253,10 @@ static void count_copy(struct gpm_thread *thread, const struct gpm_open_request 
     int64_t ns = (int64_t)GPM_LOAD(open->class->recent_ns);
     GPM_ADD(row->total_ns, ns);
     GPM_ADD(row->untimed_ns, ns);
+    if (open->timed) {
+        open->timed->copy_row = row;
+        open->timed->assumed_ns = ns;
+    }
 }
 
 static void count_unrecorded(struct gpm_thread *thread, const struct gpm_open_request *open)
@@ -278,12 +285,18 @@ void gpm_request_end(uint64_t requested, void *context, bool has_run)
                              gpm_clock_ticks() - open->driver_ticks);
     if (GPM_UNLIKELY(open->timed)) {
         uint64_t before = open->timed->launching - open->ticks, launched = gpm_clock_ticks();
-        gpm_event_pair_end(open->timed, has_run);
+        if (!gpm_event_pair_end(open->timed, has_run))
+            open->timed = NULL;
         GPM_STORE(calls->counts.timing_ticks,
                   calls->counts.timing_ticks + before + gpm_clock_ticks() - launched);
     }
     if (open->is_unrecorded && has_run)
         count_unrecorded(thread, open);
+    if (GPM_UNLIKELY(open->timed))
+        gpm_event_pair_submit(open->timed);
+    /* If this call was made inside another, that one's end must not find it again. */
+    open->timed = NULL;
+    open->is_unrecorded = false;
     GPM_STORE(open->needs_record, false);
     if (GPM_UNLIKELY(requested != IS_OPEN))
         gpm_kernel_probe_end_launch(requested & ~(uint64_t)IS_OPEN, context, has_run);

@@ -163,3 +163,19 @@ UNIT_TEST(event_offset_follows_the_queue)
     assert_in_range(gpm_event_queued_ns(0, 1e6 + 20 + 5000, 1e6), 4900, 5020);
     assert_true(gpm_event_queued_ns(0, 1e9 + 20000, 1e9) == 0);
 }
+
+/* The events of a kernel of 1 us read 1.5 us less once the records no longer slow the host. */
+UNIT_TEST(brief_kernels_keep_their_recorded_time)
+{
+    struct gpm_event_offsets offsets = {.by_idleness[0] = {1e6, 1e6 * 4000}};
+    struct gpm_event_reading reading = {.ns = 3500, .queued_ns = 50000, .launch_ns = 3000};
+    assert_in_range(gpm_event_time(&offsets, reading, 900, 3000).ns, 899, 901);
+    assert_in_range(gpm_event_time(&offsets, reading, 0, 3000).ns, 999, 1001);
+    /* It has truly grown: to 3.5 us, which the interval holds, and to 50 us. */
+    reading.ns = 7500;
+    struct gpm_event_time time = gpm_event_time(&offsets, reading, 900, 3000);
+    assert_true(time.ns + 2 * time.error_ns > 3490);
+    reading.ns = 54000;
+    assert_in_range(gpm_event_time(&offsets, reading, 900, 3000).ns, 46900, 50000);
+    assert_in_range(gpm_event_time(&offsets, reading, 20000, 3000).ns, 49990, 50010);
+}

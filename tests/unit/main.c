@@ -17,6 +17,7 @@ int main(void)
         cmocka_unit_test(ranks_time_the_same_launches),
         cmocka_unit_test(intervals_cover_the_truth),
         cmocka_unit_test(event_offset_follows_the_queue),
+        cmocka_unit_test(brief_kernels_keep_their_recorded_time),
         cmocka_unit_test(sanitize_keeps_text_and_drops_controls),
         cmocka_unit_test(call_tree_agrees_with_a_stack),
         cmocka_unit_test(local_time_agrees_with_libc),

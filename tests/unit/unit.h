@@ -31,6 +31,7 @@ UNIT_TEST(launch_sampler_keeps_to_its_target);
 UNIT_TEST(ranks_time_the_same_launches);
 UNIT_TEST(intervals_cover_the_truth);
 UNIT_TEST(event_offset_follows_the_queue);
+UNIT_TEST(brief_kernels_keep_their_recorded_time);
 UNIT_TEST(sanitize_keeps_text_and_drops_controls);
 UNIT_TEST(call_tree_agrees_with_a_stack);
 UNIT_TEST(local_time_agrees_with_libc);

@@ -1,6 +1,7 @@
 /* The driver's functions that time work and tell where memory lies, for when records are off. They
- * are found in the program's own driver, and only once the budget needs them. */
+ * are found in the program's own driver. */
 #include "collectors/cuda/cupti/backend.h"
+#include "src/base/errno_guard.h"
 
 #include <dlfcn.h>
 
@@ -17,6 +18,7 @@ static struct {
 
 static bool open_driver(void)
 {
+    GPM_CLEAR_DLERROR;
     void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     return library && (driver.create = dlsym(library, "cuEventCreate")) &&
            (driver.record = dlsym(library, "cuEventRecord")) &&

@@ -46,8 +46,11 @@ def check_mixed(profile, steps):
     assert {(row.from_space, row.to_space, row.count) for row in profile.copies} == {
         ("pageable host", "cuda:0 device", steps),
         ("cuda:0 device", "cuda pinned", steps // 2),
+        ("cuda:0 device", "pageable host", 1),
     }
-    assert all(0 < row.untimed_ns < row.total_ns for row in profile.copies)
+    assert all(0 < row.untimed_ns < row.total_ns for row in profile.copies if row.count > 1)
+    late_copy = profile.copies.one(to_space="pageable host")
+    assert (late_copy.total_ns > 18 * MS, late_copy.untimed_ns) == (True, 0)
     check_estimate(profile, "steady", 20_000 * steps)
     check_estimate(profile, "uneven", 190_000 * steps)
     for name, count, ns in ("late", 1, 0.3 * MS), ("rare and long", 5, 100 * MS):
@@ -98,6 +101,11 @@ def test_a_handle_that_another_kernel_inherits(case):
     assert timings.totals("count", "name") == {"unloaded": 3, "loaded later": 3}
 
 
+def test_a_program_with_no_kernels_is_sampled_too(case):
+    row = case("only_copies").profile.timings.one(name="memset")
+    assert row.count - row.timed > 9000
+
+
 def test_events_end_with_their_context(case):
     row = case("reset").profile.timings.one(name="before a reset")
     assert row.count == 3
@@ -113,18 +121,27 @@ def test_a_wait_tells_of_a_long_launch_that_nothing_timed(case):
     ("name", "env"),
     [
         ("managed", {}),
+        ("after_a_pause", {}),
         ("for_a_while", {"GPROF_MPI_TEST_TIMEOUT_SCALE": 1000}),
         ("for_a_while", {"GPROF_MPI_BUDGET": "50%"}),
         ("for_a_while", {"GPROF_MPI_BUDGET": 0}),
         ("for_a_while", {"GPROF_MPI_TIMELINE": 1}),
     ],
-    ids=["managed memory", "first window", "within the budget", "no budget", "timeline"],
+    ids=[
+        "managed memory",
+        "after a pause",
+        "first window",
+        "within the budget",
+        "no budget",
+        "timeline",
+    ],
 )
 def test_every_launch_has_a_record_where_sampling_does_not_apply(case, name, env):
     profile = case(name, **env).profile
     row = profile.timings.one(name="k")
     assert row.total_ns == 100 * row.count
     assert not profile.estimates
+    assert not profile.timings.where(name="in graph")
     assert [row.sampled_from_ns for row in profile.ranks] == [-1]
 
 

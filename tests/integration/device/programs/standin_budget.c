@@ -37,6 +37,8 @@ static void mixed(void)
         step(steps++);
         if (i == SAMPLED_STEPS / 2)
             standin_kernel("late", 300000);
+        if (i == SAMPLED_STEPS / 4)
+            standin_copy(PAGEABLE, field, 1000, false, 20000000);
         if (i % 200 == 0)
             standin_kernel("rare and long", 20000000);
     }
@@ -130,6 +132,25 @@ static void for_a_while(void)
             standin_kernel("k", 100);
 }
 
+/* A warm-up that lasts far longer than the first window. */
+static void after_a_pause(void)
+{
+    gprof_mpi_stop();
+    for_a_while();
+    launch_graph();
+    gprof_mpi_start();
+    for (int i = 0; i < 100; i++)
+        standin_kernel("k", 100);
+}
+
+static void only_copies(void)
+{
+    for (double end = now_ns() + 30e9; standin_has_records() && now_ns() < end;)
+        standin_memset(64, 1000);
+    for (int i = 0; i < 10000; i++)
+        standin_memset(64, 1000);
+}
+
 static void managed(void)
 {
     CUdeviceptr address = 0x10000;
@@ -141,9 +162,17 @@ static void managed(void)
 
 int main(int argc, char **argv)
 {
-    static const struct test_case cases[] = {CASE(mixed),   CASE(killed),        CASE(threads),
-                                             CASE(reset),   CASE(unseen),        CASE(for_a_while),
-                                             CASE(managed), CASE(reused_handle), {0}};
+    static const struct test_case cases[] = {CASE(mixed),
+                                             CASE(killed),
+                                             CASE(threads),
+                                             CASE(reset),
+                                             CASE(unseen),
+                                             CASE(for_a_while),
+                                             CASE(managed),
+                                             CASE(reused_handle),
+                                             CASE(after_a_pause),
+                                             CASE(only_copies),
+                                             {0}};
     standin_start();
     standin_set_launch_ns(4000);
     field = standin_malloc(1000);
