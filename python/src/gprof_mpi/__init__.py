@@ -10,8 +10,11 @@ from gprof_mpi._region import region
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
     from gprof_mpi.model.hdf5_reader import ProfileError
     from gprof_mpi.profile import Profile
+    from gprof_mpi.scaling_study import ScalingStudy
 else:
 
     def __getattr__(name: str) -> type:
@@ -22,7 +25,7 @@ else:
         return ProfileError
 
 
-__all__ = ["ProfileError", "open", "region"]
+__all__ = ["ProfileError", "open", "region", "scaling"]
 
 
 def open(path: str | os.PathLike[str], step: str | None = None) -> Profile:
@@ -34,3 +37,23 @@ def open(path: str | os.PathLike[str], step: str | None = None) -> Profile:
     from gprof_mpi.profile import Profile
 
     return Profile(Scope.of(Run.open(path), step))
+
+
+def scaling(
+    paths: Iterable[str | os.PathLike[str]],
+    *,
+    weak: bool | None = None,
+    min_efficiency: float | None = None,
+    whole_run: bool = False,
+    sizes: Sequence[int] | None = None,
+    step: str | None = None,
+    same_program: bool = False,
+) -> ScalingStudy:
+    """Compares runs of one program at several sizes, with the options of `gprof-mpi scaling`.
+    `min_efficiency` is a fraction. Raises ProfileError for runs that cannot be compared."""
+    from gprof_mpi.analysis.scaling.reading import Choices, open_study
+    from gprof_mpi.analysis.scaling.study import MIN_EFFICIENCY
+    from gprof_mpi.scaling_study import ScalingStudy
+
+    study = open_study(paths, Choices(weak, sizes, step, whole_run, same_program))
+    return ScalingStudy(study, MIN_EFFICIENCY if min_efficiency is None else min_efficiency)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from gprof_mpi.cli import diff, export, fleet, html, ncu, report, transfers
+from gprof_mpi.cli import diff, export, fleet, html, ncu, report, scaling, transfers
 from gprof_mpi.cli.console import say
 from gprof_mpi.model.hdf5_reader import ProfileError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 for command in (report.report, transfers.transfers, html.html, diff.diff, export.export, ncu.ncu):
     app.command()(command)
 app.command()(fleet.fleet)
+app.command()(scaling.scaling)
 
 
 def main() -> None:

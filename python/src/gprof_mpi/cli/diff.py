@@ -1,6 +1,5 @@
 """gprof-mpi diff"""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +15,7 @@ from gprof_mpi.cli.options import (
     TimeWindows,
     Top,
     chosen_windows,
+    parse_percentage,
     row_limit,
 )
 from gprof_mpi.model.run import Run
@@ -24,19 +24,13 @@ from gprof_mpi.report.diff import build_diff
 EXIT_GREW = 1
 
 
-def _percentage(text: str) -> float:
-    if not re.fullmatch(r"\d+(\.\d+)?%?", text):
-        raise typer.BadParameter("give a percentage such as 5%")
-    return float(text.rstrip("%")) / 100
-
-
 def diff(
     before: Annotated[Path, typer.Argument(readable=False)],
     after: Annotated[Path | None, typer.Argument(readable=False, show_default=False)] = None,
     fail_over: Annotated[
         float | None,
         typer.Option(
-            parser=_percentage,
+            parser=parse_percentage,
             metavar="PERCENT",
             help="Exit with 1 if the run, a kernel, a region or a memory peak grew by more.",
         ),

@@ -31,6 +31,12 @@ def parse_ranks(text: str) -> range:
     return range(int(match[1]), int(match[2] or match[1]) + 1)
 
 
+def parse_percentage(text: str) -> float:
+    if not re.fullmatch(r"\d+(\.\d+)?%?", text):
+        raise typer.BadParameter("give a percentage such as 5%")
+    return float(text.rstrip("%")) / 100
+
+
 def _window_option(flag: str, parse: Callable[[str], range_parser.Range], meaning: str) -> Any:
     def parser(text: str) -> range_parser.Range:
         try:

@@ -1,12 +1,12 @@
 """gprof-mpi report"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from gprof_mpi.cli.console import emit, open_scope
 from gprof_mpi.cli.options import (
-    File,
     Form,
     Format,
     Pattern,
@@ -18,6 +18,7 @@ from gprof_mpi.cli.options import (
     chosen_windows,
     row_limit,
 )
+from gprof_mpi.model.hdf5_reader import ProfileError
 from gprof_mpi.report.build import FINDINGS, TABLES, build_report, default_tables
 
 
@@ -28,7 +29,9 @@ def _table(text: str) -> str:
 
 
 def report(
-    profile: File,
+    profiles: Annotated[
+        list[Path], typer.Argument(metavar="PROFILE", readable=False, show_default=False)
+    ],
     rank: Ranks = None,
     name: Pattern = None,
     top: Top = None,
@@ -51,10 +54,15 @@ def report(
     form: Form = Format.text,
 ) -> None:
     """Functions, findings, the call tree, kernels, MPI and memory."""
+    if len(profiles) > 1:
+        raise ProfileError(
+            "report reads one profile. For several sizes of a program use gprof-mpi scaling, for "
+            "two runs gprof-mpi diff, and for a folder of jobs gprof-mpi fleet"
+        )
     asked, rows = chosen_windows(time, steps, 1), row_limit(top, form)
     if rank and FINDINGS in (table or []):
         raise typer.BadParameter("findings are about all ranks", param_hint="--rank")
-    with open_scope(profile, rank, step) as scope:
+    with open_scope(profiles[0], rank, step) as scope:
         if asked:
             scope = scope.during(asked[0])
         keys = table or default_tables(scope, with_findings=not (rank or name))

@@ -93,7 +93,7 @@ def _commands(run: Run) -> list[str]:
     return sorted(run.metadata.get("command", []))
 
 
-def _word_changes(before: str, after: str) -> str:
+def word_changes(before: str, after: str) -> str:
     old, new, changes = before.split(), after.split(), []
     for tag, *at in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         was, now = (
@@ -117,7 +117,7 @@ def _command_lines(old: Run, new: Run) -> list[str]:
     # Where the ranks ran several commands, one that the other run lacks stands for them.
     was = next((each for each in before if each not in after), before[0])
     now = next((each for each in after if each not in before), after[0])
-    changes = _word_changes(was, now)
+    changes = word_changes(was, now)
     return [
         f"Command before: {units.shortened(was, MAX_COMMAND_LENGTH)}",
         f"Command after:  {units.shortened(now, MAX_COMMAND_LENGTH)}",
