@@ -79,8 +79,9 @@ def test_counts_are_exact_and_totals_estimated(case):
     with h5py.File(profile.path) as file:
         cells = {name: values[0] for name, values in file["VTKHDF/CellData"].items()}
     assert cells["gpu_s"] == pytest.approx(busy_ns / 1e9)
-    assert cells["gpu_s 1 uneven"] == pytest.approx(uneven.estimate_ns / 1e9)
-    assert cells["margin of gpu_s 1 uneven"] == pytest.approx(1.96 * uneven.error_ns / 1e9)
+    (cell,) = (name for name in cells if re.fullmatch(r"gpu_s \d uneven", name))
+    assert cells[cell] == pytest.approx(uneven.estimate_ns / 1e9)
+    assert cells[f"margin of {cell}"] == pytest.approx(1.96 * uneven.error_ns / 1e9)
 
 
 def test_estimates_survive_a_kill(case, run):
