@@ -7,7 +7,7 @@ from dataclasses import replace
 from gprof_mpi._util import units
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.analysis.scaling.causes import causes
-from gprof_mpi.analysis.scaling.parts import FUNCTION, THREAD_WAIT
+from gprof_mpi.analysis.scaling.parts import CORE_WAIT, FUNCTION, THREAD_WAIT
 from gprof_mpi.analysis.scaling.study import Study
 from gprof_mpi.model.kinds import traits_of
 from gprof_mpi.report.table import ESTIMATE_MARK, Column, Table
@@ -99,6 +99,8 @@ def causes_table(study: Study) -> Table:
         families & {"region", "kokkos"} and any(row["kind"] == FUNCTION for row in rows)
     )
     legend += ["A GPU's time overlaps the host's."] * ("gpu" in families)
+    if any(row["kind"] == CORE_WAIT for row in rows):
+        legend.append("Waiting for a core is also in the time of regions and MPI calls.")
     hints = [
         "added is the time beyond perfect scaling. Work counts with the self time of its slowest "
         "rank, and an MPI call with the mean of the ranks, less the waiting for that slowest rank."
