@@ -3,6 +3,7 @@
  * the plug-in itself, because the driver would not say why it failed to load. */
 #include "src/runtime/collector.h"
 #include "collectors/cuda/find_cupti.h"
+#include "collectors/cuda/memory_pools.h"
 #include "collectors/cuda/other_clients.h"
 #include "src/base/errno_guard.h"
 #include "src/base/isolation.h"
@@ -125,9 +126,16 @@ static const char *why_injection_cannot_happen(void)
     return result == CUDA_IS_UP ? "CUDA started before this library was loaded; preload it" : NULL;
 }
 
+static void module_mapped(const struct gpm_module *module)
+{
+    gpm_cupti_watch_clients(module);
+    gpm_pools_learn_module(module);
+}
+
 static void start(void)
 {
     const char *problem;
+    gpm_pools_publish();
     if (!gpm_settings.gpu)
         disable_gpu_collectors(GPM_DISABLED, "GPROF_MPI_GPU is off");
     else if (other_tool_reason && !GPM_LOAD(is_injected))
@@ -144,7 +152,7 @@ const struct gpm_collector gpm_cupti_collector = {
     .status = &gpm_gpu_status,
     .thread_slot = &gpm_thread_calls_slot,
     .load = load,
-    .module_mapped = gpm_cupti_watch_clients,
+    .module_mapped = module_mapped,
     .start = start,
     .thread_end = gpm_host_call_thread_end,
     .end = gpm_tracing_end,

@@ -2,6 +2,7 @@ AM_CPPFLAGS += -DGPM_CUDA_MAJOR='"$(CUDA_MAJOR)"'
 libgprof_mpi_la_SOURCES += \
 	collectors/cuda/find_cupti.c collectors/cuda/find_cupti.h \
 	collectors/cuda/collector.c collectors/cuda/other_clients.c collectors/cuda/other_clients.h \
+	collectors/cuda/memory_pools.c collectors/cuda/memory_pools.h \
 	collectors/cuda/static_cupti.c collectors/cuda/static_cupti.h
 
 # What links libcupti is a plug-in, which is loaded once the program starts CUDA.

@@ -6,6 +6,7 @@
 #include "collectors/nccl/kernels.h"
 #include "collectors/nccl/ranges.h"
 #include "src/base/errno_guard.h"
+#include "src/device/helper_threads.h"
 #include "src/journal/labels.h"
 #include "src/record/call_tree.h"
 #include "src/runtime/this_thread.h"
@@ -32,11 +33,13 @@ static void count_without_range(struct gpm_thread *thread,
 {
     const uint32_t tag =
         GPM_TAG(GPM_NCCL, GPM_ROLE_COMMUNICATION, gpm_nccl_operation(call->function));
+    gpm_helper_begin_push(thread);
     call->node = gpm_child(thread, tag, gpm_nccl_function_name(call->function));
     if (call->node) {
         gpm_enter_untimed(thread, call->node);
         gpm_leave(thread, call->node);
     }
+    gpm_helper_end_push(thread);
     call->awaits_kernel = true;
     gpm_nccl_count_call(communicator, call);
 }

@@ -1,6 +1,7 @@
 #include "collectors/nvtx/followed_ranges.h"
 
 #include "collectors/nvtx/payload/integers.h"
+#include "src/device/helper_threads.h"
 #include "src/record/call_tree.h"
 
 /* Returns the type of the event's one payload, or NULL. */
@@ -31,7 +32,9 @@ const struct gpm_node *gpm_nvtx_push_followed(struct gpm_thread *thread,
 {
     struct gpm_library_range range;
     range.name = without_domain(name);
+    gpm_helper_begin_push(thread);
     range.node = gpm_push(thread, tag | gpm_range_follower->classify(&range), name);
+    gpm_helper_end_push(thread);
     const struct gpm_payload_type *type = read_fields(thread, domain, event, &range);
     gpm_range_follower->begin(thread, &range);
     const bool has_fields = type && range.node && range.node->opened > GPM_OPEN_UNMEASURED &&

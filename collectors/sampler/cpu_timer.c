@@ -77,12 +77,6 @@ void gpm_cpu_timer_take_signal(void (*expired)(int64_t periods, const ucontext_t
     gpm_cpu_timer_keep_signal();
 }
 
-/* The kernel's encoding, which pthread_getcpuclockid uses too: the clock of a thread's run time. */
-static clockid_t cpu_clock_of(pid_t thread)
-{
-    return (clockid_t)(~(unsigned)thread << 3 | 6);
-}
-
 static struct timespec to_timespec(int64_t ns)
 {
     return (struct timespec){.tv_sec = ns / GPM_SECOND, .tv_nsec = ns % GPM_SECOND};
@@ -93,7 +87,7 @@ int gpm_cpu_timer_start(pid_t thread, int64_t period_ns)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGSETXID};
     event._sigev_un._tid = thread;
     int timer;
-    if (syscall(SYS_timer_create, cpu_clock_of(thread), &event, &timer) != 0)
+    if (syscall(SYS_timer_create, gpm_cpu_clock_of(thread), &event, &timer) != 0)
         return -1;
     const uint64_t random = gpm_clock_ns() * 0x9e3779b97f4a7c15U >> 24;
     const struct itimerspec times = {.it_interval = to_timespec(period_ns),
@@ -107,11 +101,4 @@ void gpm_cpu_timer_delete(int timer)
 {
     if (timer >= 0)
         syscall(SYS_timer_delete, timer);
-}
-
-int64_t gpm_thread_cpu_ns(pid_t thread)
-{
-    struct timespec time;
-    return clock_gettime(cpu_clock_of(thread), &time) == 0 ? time.tv_sec * GPM_SECOND + time.tv_nsec
-                                                           : -1;
 }

@@ -6,6 +6,8 @@
 #ifndef GPM_SAMPLER_CPU_TIMER_H
 #define GPM_SAMPLER_CPU_TIMER_H
 
+#include "src/base/thread_clock.h"
+
 #include <stdint.h>
 #include <sys/types.h>
 #include <ucontext.h>
@@ -21,8 +23,5 @@ void gpm_cpu_timer_keep_signal(void);
 int gpm_cpu_timer_start(pid_t thread, int64_t period_ns);
 /* Does nothing for -1. */
 void gpm_cpu_timer_delete(int timer);
-
-/* How long a thread of this process has run; -1 if it has ended. */
-int64_t gpm_thread_cpu_ns(pid_t thread);
 
 #endif

@@ -11,5 +11,5 @@ libcommon_la_SOURCES += \
 	src/base/sanitize_text.h src/base/shell_quote.c src/base/shell_quote.h \
 	src/base/signal_context.c src/base/signal_context.h src/base/square_root.h \
 	src/base/temporary_file.c \
-	src/base/temporary_file.h src/base/timeout.c src/base/timeout.h src/base/valgrind.h \
+	src/base/temporary_file.h src/base/thread_clock.h src/base/timeout.c src/base/timeout.h src/base/valgrind.h \
 	src/base/worker_thread.c src/base/worker_thread.h

@@ -1,6 +1,7 @@
 #include "src/device/host_calls.h"
 
 #include "src/device/blocking_calls.h"
+#include "src/device/helper_threads.h"
 #include "src/device/queue_model.h"
 #include "src/device/thread_calls.h"
 #include "src/device/trace_budget.h"
@@ -35,7 +36,9 @@ uint32_t gpm_host_call_enter(const char *function, uint32_t tag, uint64_t stream
     struct gpm_open_wait *call = lock_blocking_call(thread);
     struct gpm_node *node = NULL;
     if (!call->node && !GPM_LOAD(is_stopped)) {
+        gpm_helper_begin_push(thread);
         node = call->node = gpm_enter(thread, gpm_child(thread, tag, function));
+        gpm_helper_end_push(thread);
         call->stream = stream;
         if (node) /* what comes after the wait, or after the fence that it is in */
             gpm_prefetch_node(node->next ? node->next
@@ -74,6 +77,7 @@ void gpm_host_call_thread_end(struct gpm_thread *thread)
 {
     end_blocking_call(thread);
     GPM_STORE(gpm_thread_calls(thread)->request.needs_record, false);
+    gpm_thread_calls(thread)->helper = (struct gpm_helper_state){0};
 }
 
 void gpm_host_calls_stop(void)

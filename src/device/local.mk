@@ -10,10 +10,12 @@ libgprof_mpi_la_SOURCES += \
 	src/device/flusher.c src/device/flusher.h \
 	src/device/gap_causes.c src/device/gap_causes.h \
 	src/device/graph_launches.c src/device/graph_launches.h \
+	src/device/helper_threads.c src/device/helper_threads.h \
 	src/device/host_calls.c src/device/host_calls.h \
 	src/device/idle_gaps.c src/device/idle_gaps.h \
 	src/device/idle_rows.c src/device/idle_rows.h \
 	src/device/kernel_probe.c src/device/kernel_probe.h \
+	src/device/launch_callers.c src/device/launch_callers.h \
 	src/device/launch_classes.c src/device/launch_classes.h \
 	src/device/launch_sampler.c src/device/launch_sampler.h \
 	src/device/migration_causes.c src/device/migration_causes.h \

@@ -17,6 +17,7 @@ struct gpm_open_wait {
 struct gpm_open_request {
     bool needs_record;  /* the flusher's thread reads this, and leaves the records on meanwhile */
     bool is_unrecorded; /* so it is counted when the call returns */
+    bool is_on_main_thread; /* false until the thread's first request */
     uint64_t ticks;
     uint64_t driver_ticks; /* when the driver took over, if this call's cost is measured; else 0 */
     uint64_t stream;
@@ -37,6 +38,16 @@ struct gpm_call_counts {
     uint64_t measured_launches;
 };
 
+/* See helper_threads.h. */
+struct gpm_helper_state {
+    bool is_helper, shares_stream, is_native;
+    int doubt;           /* rises when the main thread is found running, and falls when blocked */
+    int countdown;       /* requests before the next look at it */
+    uint64_t main_calls; /* its count of driver calls at the last look */
+    struct gpm_node *inferred; /* the last that was used */
+    gpm_ref *predicted_child;  /* of that node, for the next request */
+};
+
 struct gpm_thread_calls {
     struct gpm_open_wait blocking;
     struct gpm_call_counts counts;
@@ -48,6 +59,8 @@ struct gpm_thread_calls {
         uint64_t id;
         gpm_ref parent, node;
     } kernels[256]; /* for when the prediction fails */
+    struct gpm_helper_state helper;
+    uint64_t main_line, main_line_calls; /* see launch_callers.c */
 };
 
 extern GPM_HIDDEN struct gpm_thread_slot gpm_thread_calls_slot;

@@ -1,5 +1,6 @@
 #include "src/device/timed_launches.h"
 
+#include "src/device/launch_callers.h"
 #include "src/device/thread_calls.h"
 #include "src/record/call_tree.h"
 #include "src/record/copies.h"
@@ -35,7 +36,9 @@ bool gpm_cancel_next_launch(void)
 void gpm_launch_tell_listener(uint64_t cookie, gpm_ref node, struct gpm_interval ticks,
                               bool is_measured)
 {
-    if (cookie)
+    if (cookie & GPM_CALLER_COOKIE)
+        gpm_launch_caller_add_time(cookie, node, ticks);
+    else if (cookie)
         GPM_LOAD(listener)(cookie, node, ticks, is_measured);
 }
 

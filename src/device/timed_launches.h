@@ -14,7 +14,7 @@ typedef void gpm_launch_listener(uint64_t cookie, gpm_ref node, struct gpm_inter
  * under tracing.c's records lock, with when the kernel ran. That is an estimate if the budget left
  * the kernel untimed, which `must_be_measured` prevents as far as events are to be had. It is never
  * called if the launch fails, is captured, or does not end. `done` must always be the same
- * function. The cookie must not be 0. */
+ * function. The cookie must not be 0, nor have its top bit set. */
 void gpm_time_next_launch(gpm_launch_listener *done, uint64_t cookie, bool must_be_measured);
 /* Takes back the thread's request. False if a launch has taken it already. */
 bool gpm_cancel_next_launch(void);

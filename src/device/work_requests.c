@@ -3,7 +3,9 @@
 #include "src/device/activity_records.h"
 #include "src/device/event_pairs.h"
 #include "src/device/graph_launches.h"
+#include "src/device/helper_threads.h"
 #include "src/device/kernel_probe.h"
+#include "src/device/launch_callers.h"
 #include "src/device/pending_launches.h"
 #include "src/device/queue_model.h"
 #include "src/device/trace_budget.h"
@@ -205,14 +207,18 @@ uint64_t gpm_request_begin(const struct gpm_gpu_request *request)
     open->cookie = request->runs_kernels ? calls->next_cookie : 0;
     calls->next_cookie -= open->cookie;
     GPM_STORE(calls->counts.calls, calls->counts.calls + 1);
+    GPM_STORE(open->stream, request->stream);
+    if (GPM_UNLIKELY(!open->is_on_main_thread))
+        gpm_helper_begin_request(thread, request->stream);
 
     struct gpm_node *kernel =
         request->kernel && !(mode & GPM_MODE_ENDED) ? kernel_node(thread, request) : NULL;
+    if (kernel && GPM_UNLIKELY(gpm_launch_caller_is_due(kernel)) && !is_paused)
+        gpm_launch_caller_sample(thread, kernel);
     if (phase != GPM_TRACE_UNBOUNDED && !is_paused)
         apply_budget(thread, request, kernel, phase, mode);
     if (open->is_unrecorded) {
         GPM_STORE(open->needs_record, false);
-        open->stream = request->stream;
         open->from = request->from;
         open->to = request->to;
         if (GPM_UNLIKELY(GPM_LOAD(gpm_trace_records_should_stop)))
@@ -227,6 +233,8 @@ uint64_t gpm_request_begin(const struct gpm_gpu_request *request)
     if (!open->is_unrecorded &&
         !(is_paused && phase == GPM_TRACE_SAMPLING && request->can_be_counted))
         probed = expect_record(thread, request, kernel, is_paused);
+    if (GPM_UNLIKELY(!open->is_on_main_thread))
+        gpm_helper_end_request(thread);
     bool measures_cost = kernel && !open->timed && !probed && gpm_costs_want_launch(&calls->counts);
     open->driver_ticks = GPM_UNLIKELY(measures_cost) ? gpm_clock_ticks() : 0;
     return probed | IS_OPEN;

@@ -39,7 +39,8 @@ enum gpm_kind_trait {
     M(GPU_KERNEL, gpu_kernel, "a kernel on the GPU", GPM_DEVICE_WORK) \
     M(GPU_COPY, gpu_copy, "a copy that the GPU makes", GPM_DEVICE_WORK) \
     M(GPU_MEMSET, gpu_memset, "a memset on the GPU", GPM_DEVICE_WORK) \
-    M(NCCL, nccl, "an NCCL call that has no NVTX range; it is only counted", GPM_WORTH_A_PROFILE)
+    M(NCCL, nccl, "an NCCL call that has no NVTX range; it is only counted", GPM_WORTH_A_PROFILE) \
+    M(INFERRED, inferred, "holds what another thread did while the parent waited for it", 0)
 
 #define GPM_ROLES(M) \
     M(ROLE_WORK, work, "computing or moving the program's data; also a plain region") \

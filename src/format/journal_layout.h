@@ -179,12 +179,17 @@ struct gpm_node {
     union {
         uint64_t return_address; /* on a root: its thread's number; with a `mark`: the word there */
         uint64_t kernel_id;      /* of a GPU kernel; see struct gpm_gpu_request */
+        gpm_ref inferred_parent; /* of GPM_INFERRED: its parent in the file */
     };
     uint64_t opened;         /* when it was entered; 0 while it is closed */
     int64_t timed;           /* the number of occurrences that were timed */
     int64_t total, min, max; /* of their times */
     uint64_t squares_low;    /* the sum of their squared times, modulo 2^64 */
-    int64_t bytes, bytes_received;
+    int64_t bytes;
+    union {
+        int64_t bytes_received;
+        int64_t next_caller_sample; /* of a GPU kernel; see src/device/launch_callers.h */
+    };
     int64_t untimed; /* occurrences only counted; below 0 if it times what another node counted */
     union {
         int64_t wait; /* with GPM_TAG_BARRIERED: the time in the added barrier */
@@ -210,10 +215,17 @@ struct gpm_node {
     /* The rest is for kinds with GPM_IS_CALL; see src/record/stack_frames.h. */
     uint8_t is_in_call;   /* this node or one above it is of such a kind */
     uint8_t abandoned_as; /* the enum gpm_call_state for which it was last given up, or 0 */
-    uint64_t frame;       /* the hook's GPM_RETURN_SLOT */
-    uint64_t mark;        /* the address of a word that stays as it is during the call, or 0 */
-    uint64_t ended;       /* when another thread ended it; void unless it is after `opened` */
-    uint64_t inner_call;  /* the return address of the last call that MPI made within this one */
+    union {
+        struct {
+            uint64_t frame; /* the hook's GPM_RETURN_SLOT */
+            uint64_t mark;  /* the address of a word that stays as it is during the call, or 0 */
+            uint64_t ended; /* when another thread ended it; void unless it is after `opened` */
+            uint64_t inner_call; /* the return address of the last call that MPI made within it */
+        };
+        struct {
+            int64_t block_end, block_size, typical_ns;
+        } callers; /* but this is for a GPU kernel, with `next_caller_sample` */
+    };
 };
 
 /* The time of a node's untimed polls; see src/record/poll_sampling.h. `sums` is not in the tree.

@@ -8,6 +8,8 @@ enum {
     GPM_MAX_LABEL_BYTES = 1 << 20,
     GPM_MAX_LABELS = 250000,
     GPM_MAX_ALL_LABEL_BYTES = 128 << 20,
+    GPM_MAX_NUMBERED_LABELS = 128, /* of NVTX, that differ only in their numbers */
+    GPM_MAX_LABELS_WITH_IDS = 8,   /* the same, where the numbers are called id or seq */
     GPM_MAX_NODES = 500000,
     GPM_MAX_BINNED_NODES = 20000,
     GPM_MAX_DEPTH = 256,

@@ -9,6 +9,7 @@
 enum { GPM_FORMAT_VERSION = 1, GPM_UNKNOWN = -1, GPM_MAX_COLUMNS = 32 };
 
 /* The key in /metadata of a run in which measuring was paused. */
+#define GPM_METADATA_MEMORY_POOL "memory.pool"
 #define GPM_METADATA_PAUSED "paused"
 /* The key of each module whose file changed before its names could be read. */
 #define GPM_METADATA_CHANGED_MODULE "sites.changed_module"

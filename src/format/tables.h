@@ -25,6 +25,7 @@
     T(rank_waits, 0, "rank that communicated, in a run of several") \
     T(peer_waits, GPM_COUNTED, "rank, MPI call and peer, for calls long enough to have waited") \
     T(launches, GPM_COUNTED, "rank, GPU kernel and launch shape") \
+    T(launch_callers, GPM_COUNTED, "rank, GPU kernel and line of Python in a sample of launches") \
     T(messages, GPM_COUNTED, "sender and receiver") \
     T(message_sizes, GPM_COUNTED, "rank, MPI call and size class") \
     T(nccl, GPM_RECORDED, "rank, NCCL call, communicator, data type and size class") \
@@ -79,7 +80,7 @@
     C(name, TEXT, KEY, "", "label, function or demangled kernel name") \
     C(site, SITE, KEY, "", "call site; -1 for none") \
     C(symbol, TEXT, ANY, "", "a GPU kernel's name as compiled; -1 for other kinds") \
-    C(detached, NUMBER, ANY, "", "1 if it may overlap other nodes: a section or start/end range") \
+    C(detached, NUMBER, ANY, "", "1 if it may overlap others: a section, start/end range or inferred") \
     C(role, ROLE, ANY, "", "what its time is spent on") \
     C(operation, OPERATION, ANY, "", "what it does, where that matters beyond its role") \
     C(label, TEXT, ANY, "", "its name, or for a GPU kernel that of the Kokkos kernel above it")
@@ -268,6 +269,14 @@
     C(peer, NUMBER, KEY, "", "the sender, receiver or root that it waited for; -1 if unknown") \
     C(count, NUMBER, SUM, "", "calls") \
     C(total_ns, TICKS, SUM, "ns", "their time; a call for several peers is divided among them")
+
+#define GPM_COLUMNS_launch_callers(C) GPM_RANK_COLUMN(C) \
+    C(node, NODE, KEY, "", "the kernel") \
+    C(caller, SITE, KEY, "", "the innermost line outside installed packages; -1 for none") \
+    C(inferred, NUMBER, KEY, "", "1 if it is the main thread's, which waited for the launching one") \
+    C(samples, NUMBER, SUM, "", "launches that were sampled") \
+    C(launches, NUMBER, SUM, "", "estimated number of launches that they stand for") \
+    C(time_ns, NUMBER, SUM, "ns", "estimated time of those; 0 if no sample was timed")
 
 #define GPM_COLUMNS_launches(C) GPM_RANK_COLUMN(C) \
     C(node, NODE, KEY, "", "the kernel") \

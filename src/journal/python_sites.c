@@ -8,6 +8,7 @@ static struct {
 } bindings[8];
 static size_t count;
 static const struct gpm_python_reader *python;
+static const struct gpm_python_program *program;
 
 bool gpm_is_in_python_binding(uintptr_t return_address)
 {
@@ -36,6 +37,16 @@ uint64_t gpm_python_calling_line(void)
 struct gpm_site gpm_python_site(uint64_t key)
 {
     const uint32_t function = (uint32_t)((key & ~GPM_PYTHON_LINE) >> 32);
-    return (struct gpm_site){.module = GPM_LOAD(python)->function_record(function),
+    return (struct gpm_site){.module = GPM_LOAD(program)->function_record(function),
                              .offset = (uint32_t)key};
+}
+
+void gpm_python_sites_set_program(const struct gpm_python_program *program_)
+{
+    GPM_STORE(program, program_);
+}
+
+const struct gpm_python_program *gpm_python_program(void)
+{
+    return GPM_LOAD(program);
 }

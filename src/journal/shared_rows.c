@@ -43,7 +43,7 @@ static int64_t *overflow_row(enum gpm_table table, const void *values)
         enum gpm_column_type type = schema->columns[i].type;
         if (type == GPM_TYPE_TEXT || type == GPM_TYPE_INLINE_TEXT)
             row[i] = gpm_text(GPM_OVERFLOW_LABEL);
-        else if (type == GPM_TYPE_NODE)
+        else if (type == GPM_TYPE_NODE || type == GPM_TYPE_SITE)
             row[i] = 0;
         else if (type == GPM_TYPE_NUMBER)
             row[i] = GPM_UNKNOWN;

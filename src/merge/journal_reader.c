@@ -296,16 +296,19 @@ static void define_node(struct gpm_journal_reader *reader, struct gpm_dictionary
         entry->on_main_thread = parent->on_main_thread;
         entry->inside_mpi = parent->inside_mpi || (parent_node->tag & GPM_TAG_KIND) == GPM_MPI;
     }
+    if (kind == GPM_INFERRED)
+        parent = gpm_reader_entry(reader, node->inferred_parent, GPM_RECORD_NODE);
+    const bool is_detached =
+        kind == GPM_INFERRED || (!node->parent && !gpm_tag_has(node->tag, GPM_ON_GPU));
     int64_t name = text_item(reader, dictionary, node->name,
                              kind == GPM_MPI ? GPM_TEXT_FIXED : GPM_TEXT_LABEL);
     if (name >= 0)
         entry->item = (int32_t)gpm_dictionary_add(
             dictionary,
-            (struct gpm_item){
-                .type = GPM_ITEM_NODE,
-                .fields = {parent ? parent->item : -1, node->tag & GPM_TAG_CLASS, name,
-                           site ? site->item : -1},
-                .value = !node->parent && !gpm_tag_has(node->tag, GPM_ON_GPU) ? GPM_DETACHED : 0});
+            (struct gpm_item){.type = GPM_ITEM_NODE,
+                              .fields = {parent ? parent->item : -1, node->tag & GPM_TAG_CLASS,
+                                         name, site ? site->item : -1},
+                              .value = is_detached ? GPM_DETACHED : 0});
 }
 
 /* Calls that move one message share one fastest time, since a receive that is always posted early

@@ -29,6 +29,8 @@ static int64_t to_file_value(const struct rank_tables *rank, const struct gpm_co
         return gpm_reader_entry(reader, value, GPM_RECORD_TEXT) ? value : GPM_UNKNOWN;
     case GPM_TYPE_NODE:
         return gpm_reader_value(reader, rank->dictionary, value, GPM_RECORD_NODE);
+    case GPM_TYPE_SITE:
+        return gpm_reader_value(reader, rank->dictionary, value, GPM_RECORD_SITE);
     case GPM_TYPE_TICKS:
         return gpm_reader_ns(reader, value);
     default:

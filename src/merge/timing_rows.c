@@ -111,7 +111,7 @@ static void add_node(struct rank_totals *totals, struct node_sum *sum, const str
     row->min_ns = GPM_MIN(row->min_ns, node.min);
     row->max_ns = GPM_MAX(row->max_ns, node.max);
     row->bytes += node.bytes;
-    row->bytes_received += node.bytes_received;
+    row->bytes_received += gpm_tag_has(node.tag, GPM_ON_GPU) ? 0 : node.bytes_received;
     if (node.tag == GPM_KOKKOS_COPY || (node.tag & (GPM_TAG_KIND | GPM_TAG_BLOCKS)) == GPM_MPI)
         row->bounded += node.bounded;
     sum->squares += squares;
@@ -119,7 +119,7 @@ static void add_node(struct rank_totals *totals, struct node_sum *sum, const str
         row->wait_ns = add_known(row->wait_ns, gpm_reader_ns(reader, node.wait));
 
     const struct gpm_record_entry *entry = gpm_reader_entry(reader, ref, GPM_RECORD_NODE);
-    if (node.parent && !gpm_tag_has(node.tag, GPM_ON_GPU))
+    if (node.parent && node.tag != GPM_INFERRED && !gpm_tag_has(node.tag, GPM_ON_GPU))
         row->main_ns = add_known(row->main_ns, entry->on_main_thread ? node.total : 0);
     const enum gpm_mpi_share share = mpi_share_of(node.tag, entry);
     if (share != GPM_MPI_NONE)

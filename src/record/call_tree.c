@@ -3,7 +3,9 @@
 #include "src/format/limits.h"
 #include "src/journal/call_sites.h"
 #include "src/journal/collector_status.h"
+#include "src/record/inferred_parents.h"
 #include "src/record/node_history.h"
+#include "src/record/numbered_labels.h"
 
 #define TOO_MANY_NODES "too many call paths; the rest are under " GPM_OVERFLOW_LABEL
 
@@ -70,8 +72,15 @@ struct gpm_node *gpm_child_slow(struct gpm_thread *thread, uint32_t tag, const c
         gpm_close_left_calls(thread, tag, GPM_RETURN_SLOT);
     uint64_t key;
     struct gpm_node *node = lookup_label(thread, tag, label, &key);
-    if (!node && !too_deep(thread, tag))
-        node = add_label(thread, tag, label);
+    const bool may_fold = !node && (tag & GPM_TAG_KIND) == GPM_NVTX;
+    const char *folded = may_fold ? gpm_fold_label(label) : label;
+    if (folded != label)
+        node = lookup_label(thread, tag, folded, &key);
+    if (!node && !too_deep(thread, tag)) {
+        node = add_label(thread, tag, folded);
+        if (node && may_fold)
+            gpm_note_numbered_label(node);
+    }
     return set_prediction(thread, node);
 }
 
@@ -161,10 +170,11 @@ static int64_t close_node(struct gpm_thread *thread, struct gpm_node *node, uint
     node->opened = 0;
     const struct gpm_node *previous_top = thread->top;
     /* A node that ends out of order stays on the path until all below it have ended. */
-    while (!thread->top->opened) {
+    while (!thread->top->opened && thread->top->tag != GPM_INFERRED) {
         thread->predicted_child = &thread->top->next;
         thread->top = gpm_journal_at(thread->top->parent);
     }
+    gpm_inferred_leave(thread, now, GPM_MAX(time, 0));
     if (gpm_mode_get() & GPM_MODE_HISTORY)
         gpm_history_add(thread, previous_top, now);
     if (node->is_announced && gpm_tag_has(node->tag, GPM_HAS_DETAILS))

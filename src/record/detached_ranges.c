@@ -5,6 +5,7 @@
 #include "src/journal/collector_status.h"
 #include "src/journal/labels.h"
 #include "src/record/node.h"
+#include "src/record/numbered_labels.h"
 #include "src/record/time_bins.h"
 #include "src/record/timeline.h"
 
@@ -57,12 +58,14 @@ static uint32_t acquire(enum gpm_kind kind, gpm_ref name)
     if (!range)
         return refuse();
     range->node = node;
+    if (kind == GPM_NVTX)
+        gpm_note_numbered_label(node);
     return (uint32_t)ranges.count;
 }
 
 uint32_t gpm_detached_create(enum gpm_kind kind, const char *label)
 {
-    gpm_ref own_name = gpm_text_within_limits(label);
+    gpm_ref own_name = gpm_text_within_limits(kind == GPM_NVTX ? gpm_fold_label(label) : label);
     gpm_ref name = own_name ? own_name : gpm_text(GPM_OVERFLOW_LABEL);
     pthread_mutex_lock(&lock);
     /* Ranges that are never ended must not use up the nodes that all else needs. */

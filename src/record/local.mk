@@ -3,10 +3,12 @@ librecorder_la_SOURCES += \
 	src/record/call_tree.h src/record/copies.c src/record/copies.h \
 	src/record/detached_ranges.c src/record/detached_ranges.h src/record/event_cost.c \
 	src/record/event_cost.h src/record/event_sinks.c src/record/event_sinks.h \
+	src/record/inferred_parents.c src/record/inferred_parents.h \
 	src/record/instances.c src/record/instances.h \
 	src/record/library_ranges.c src/record/library_ranges.h \
 	src/record/memory_peaks.c src/record/memory_peaks.h src/record/mode.c src/record/mode.h \
 	src/record/node.c src/record/node.h src/record/node_history.c src/record/node_history.h \
+	src/record/numbered_labels.c src/record/numbered_labels.h \
 	src/record/poll_sampling.c src/record/poll_sampling.h \
 	src/record/recent_samples.c src/record/recent_samples.h \
 	src/record/stack_frames.c src/record/stack_frames.h \

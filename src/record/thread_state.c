@@ -62,6 +62,7 @@ static void assign_ids(struct gpm_thread *thread)
 {
     thread->root->return_address = thread->number = next_number++;
     thread->os_id = (uint32_t)syscall(SYS_gettid);
+    thread->handle = pthread_self();
     gpm_ref *name = gpm_map_find(&early_names, thread->os_id, 0);
     if (name) {
         set_name(thread, *name);
@@ -76,7 +77,12 @@ static void set_main(struct gpm_thread *thread)
     if (main_thread)
         GPM_STORE(main_thread->root->tag, GPM_TAG_ROOT);
     GPM_STORE(thread->root->tag, GPM_TAG_ROOT | GPM_TAG_MAIN);
-    main_thread = thread;
+    GPM_STORE(main_thread, thread);
+}
+
+struct gpm_thread *gpm_main_thread(void)
+{
+    return GPM_LOAD(main_thread);
 }
 
 void gpm_thread_make_main(struct gpm_thread *thread)

@@ -8,6 +8,8 @@
 #include "src/format/journal_layout.h"
 #include "src/record/stack_frames.h"
 
+#include <pthread.h>
+
 /* See event_cost.h. */
 struct gpm_hook_samples {
     int32_t countdown, interval; /* hook calls before the next sample, and from the last to it */
@@ -51,6 +53,7 @@ struct gpm_thread {
 
     uint32_t number; /* from 0; a thread that inherits the state gets a new one */
     uint32_t os_id;  /* gettid's; 0 while the state is idle */
+    pthread_t handle;
     struct gpm_stack_bounds stack;
 
     struct gpm_history *history;       /* see node_history.h; NULL until needed */
@@ -114,6 +117,8 @@ GPM_HOT bool gpm_is_guarded(const struct gpm_thread *thread, enum gpm_feature fe
 struct gpm_thread *gpm_thread_acquire(void);
 /* For the thread that initialises MPI. Until then, the main thread is the process's first. */
 void gpm_thread_make_main(struct gpm_thread *thread);
+/* NULL until it has had an event. */
+struct gpm_thread *gpm_main_thread(void);
 /* Takes the state of a thread that ends, with no node open. */
 void gpm_thread_release(struct gpm_thread *thread);
 

@@ -61,6 +61,10 @@ def test_ddp_with_a_slow_function_on_one_rank(build, run, torchrun):
     assert gradients.totals("bytes", "rank") == dict.fromkeys((0, 1), 60 * 2 * 512 * 512 * 4)
     top = next(row for row in result.profile.blame if row.loss == "waiting")
     assert (result.profile.functions[top.function].name, top.late_rank) == ("augment", 1)
+    counts = gradients.totals("count", "node")
+    print(counts)
+    inferred = "backward", "(other thread, inferred)", "NCCL:ncclAllReduce"
+    assert counts[inferred] >= 0.8 * sum(counts.values())
 
 
 def test_ddp_rank_that_skips_a_step_is_named_after_sigkill(build, run, torchrun):

@@ -13,6 +13,10 @@ static void print_peaks(struct gpm_totals *totals)
     gpm_print_top_rows(totals, GPM_MEMORY_PEAK, 3, gpm_format_bytes);
     if (rss.ranks)
         gpm_print_row(totals, "process (RSS)", &rss, gpm_format_bytes, "");
+    const char *pool = gpm_names_metadata(totals->names, GPM_METADATA_MEMORY_POOL);
+    if (pool && totals->gpu_ns.sum > 0 && totals->metrics[GPM_MEMORY_PEAK].entries.count)
+        gpm_print_line("  GPU peaks are %s's pool, of which the program may use much less.",
+                       gpm_format_name(pool, 24).text);
 }
 
 /* Tells apart allocations that share a label, and is empty for others. A long call path loses

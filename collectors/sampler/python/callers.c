@@ -35,7 +35,7 @@ static uint64_t calling_line(void)
 /* ctypes and cffi call through libffi. */
 void gpm_python_learn_binding(const struct gpm_module *module)
 {
-    static const struct gpm_python_reader reader = {calling_line, gpm_python_function_record};
+    static const struct gpm_python_reader reader = {calling_line};
     const char *name = basename(module->path);
     const bool is_mpi4py = strstr(module->path, "/mpi4py/MPI.");
     if (!gpm_python() || (!is_mpi4py && strncmp(name, "libffi", strlen("libffi")) != 0))

@@ -4,6 +4,7 @@
 #include "collectors/sampler/python/callers.h"
 #include "collectors/sampler/python/function_table.h"
 #include "collectors/sampler/python/interpreter.h"
+#include "collectors/sampler/python/program_line.h"
 #include "src/format/limits.h"
 #include "src/runtime/lifecycle.h"
 
@@ -25,6 +26,8 @@ static void module_mapped(const struct gpm_module *module)
     if (gpm_python_learn_module(module) && gpm_is_started() &&
         (status.row || gpm_status_open(&status, name, 0)))
         set_state();
+    if (gpm_python())
+        gpm_python_offer_program_lines();
     gpm_python_learn_binding(module);
 }
 

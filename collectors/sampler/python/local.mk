@@ -6,4 +6,5 @@ libgprof_mpi_la_SOURCES += \
 	collectors/sampler/python/function_table.c collectors/sampler/python/function_table.h \
 	collectors/sampler/python/interpreter.c collectors/sampler/python/interpreter.h \
 	collectors/sampler/python/line_table.c collectors/sampler/python/line_table.h \
-	collectors/sampler/python/mixed_stack.c collectors/sampler/python/mixed_stack.h
+	collectors/sampler/python/mixed_stack.c collectors/sampler/python/mixed_stack.h \
+	collectors/sampler/python/program_line.c collectors/sampler/python/program_line.h

@@ -45,7 +45,8 @@ def main():
                 wait_for_data()
         optimizer.zero_grad()
         loss = model(batch).square().mean()
-        loss.backward()
+        with torch.cuda.nvtx.range("backward"):
+            loss.backward()
         optimizer.step()
         last = loss.item()
     if RANK == 0:

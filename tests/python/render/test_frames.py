@@ -69,7 +69,17 @@ def test_every_table_has_a_frame_also_while_h5py_has_the_file(profile):
                 k: len(v) for k, v in file[name].items()
             }
     empty = {name for name in TABLES if profile.report_table(name).empty}
-    lacking = {"gpu-idle", "estimates", "counters", "metrics", "lines", "uvm", "bins", "gpus"}
+    lacking = {
+        "gpu-functions",
+        "gpu-idle",
+        "estimates",
+        "counters",
+        "metrics",
+        "lines",
+        "uvm",
+        "bins",
+        "gpus",
+    }
     assert empty == lacking | {"nccl", "nccl-calls", "nccl-sizes"} | set(SAMPLED_TABLES)
 
 

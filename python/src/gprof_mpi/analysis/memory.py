@@ -11,6 +11,12 @@ from gprof_mpi.model.memory_spaces import PROCESS
 from gprof_mpi.model.run import Run
 
 
+def pool_owner(run: Run) -> str | None:
+    """The library, such as PyTorch, whose caching allocator held the GPU memory that was seen."""
+    owners = run.metadata.get("memory.pool")
+    return owners[0] if owners and run.uses_gpu else None
+
+
 def peak_rows(run: Run) -> list[Row]:
     """A row for each memory space, with the node that was open at the highest rank's peak."""
     rows = run.read("memory_peaks", "rank", "space", "bytes", "time_ns", "node")

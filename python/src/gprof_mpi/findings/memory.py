@@ -9,7 +9,7 @@ import numpy as np
 
 from gprof_mpi._util import units
 from gprof_mpi._util.arrays import Groups, divide, nan_if_unknown
-from gprof_mpi.analysis.memory import alive_at_peak
+from gprof_mpi.analysis.memory import alive_at_peak, pool_owner
 from gprof_mpi.analysis.transfers import Transfers
 from gprof_mpi.findings.base import Context, Finding, argmax_among, assuming, called_from
 from gprof_mpi.findings.ledger import Claim, Ledger
@@ -124,15 +124,21 @@ def near_limit(context: Context) -> Iterator[Finding]:
             argmax_among(peaks["bytes"], (peaks["rank"] == rank) & (on_device | is_managed))
         ]
     ]
-    if alive := alive_at_peak(run, space, rank):
+    next_step = (
+        "Free or shrink what is alive at the peak (report --table at-peak), or use more GPUs."
+    )
+    if owner := pool_owner(run):
+        evidence += f" That is the pool of {owner}'s caching allocator, which may be partly unused."
+        next_step = f"See in {owner}'s own memory statistics how much of the pool is in use."
+    elif alive := alive_at_peak(run, space, rank):
         evidence += (
             f" The most is in {units.quoted(alive[0]['name'])}: {units.size(alive[0]['bytes'])}."
         )
     yield Finding(
         "memory-limit",
-        "GPU memory is near its limit",
+        f"{owner}'s pool nearly fills the GPU" if owner else "GPU memory is near its limit",
         evidence,
-        "Free or shrink what is alive at the peak (report --table at-peak), or use more GPUs.",
+        next_step,
         math.nan,
         run.text(run.gpu[rank]),
         rank,

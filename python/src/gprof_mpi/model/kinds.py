@@ -32,7 +32,7 @@ Activity = Literal["computing", "communication", "device_wait", "io", "thread_wa
 class Traits:
     """What all nodes of one kind (/nodes.kind) have in common."""
 
-    family: Literal["region", "kokkos", "mpi", "nccl", "cuda", "gpu", "root", "unknown"]
+    family: Literal["region", "kokkos", "mpi", "nccl", "cuda", "gpu", "inferred", "root", "unknown"]
     recorded_with: Capability
     """A run that lacks this capability may have had such nodes without recording them."""
     on_gpu: bool = False
@@ -57,6 +57,7 @@ KINDS = {
     "gpu_kernel": Traits("gpu", "gpu_time", on_gpu=True, nests=False, is_kernel=True),
     "gpu_copy": Traits("gpu", "gpu_time", on_gpu=True, nests=False),
     "gpu_memset": Traits("gpu", "gpu_time", on_gpu=True, nests=False),
+    "inferred": Traits("inferred", "gpu_time", nests=False),
     "root": Traits("root", "call_tree", nests=False),  # not in the file: the reader adds it
 }
 UNKNOWN_KIND = Traits("unknown", "call_tree", nests=False)

@@ -30,6 +30,7 @@ from gprof_mpi.report.tables import (
     gpu_kernels,
     gpus,
     host,
+    launch_callers,
     memory,
     messages,
     nccl,
@@ -53,6 +54,7 @@ TABLES: dict[str, Callable[[Scope], Table]] = {
     "bottom-up": time.bottom_up,
     "regions": time.regions,
     "kernels": time.kernels,
+    "gpu-functions": launch_callers.gpu_functions,
     "gpu-idle": gpu_idle.gpu_idle,
     "estimates": gpu_kernels.estimates,
     "counters": counters.counters,
@@ -118,6 +120,8 @@ def _message_tables(run: Run) -> list[str]:
 def default_tables(scope: Scope, with_findings: bool) -> list[str]:
     if not scope.window:
         of_gpu_kernels = ["gpu-idle", "counters", "metrics", "lines"]
+        if 0 < scope.run.file.length("launch_callers") <= MAX_MESSAGE_ROWS:
+            of_gpu_kernels.insert(0, "gpu-functions")
         keys = ["tree", "kernels", *of_gpu_kernels, "mpi", *_message_tables(scope.run)]
         keys += ["nccl-calls", "nccl-sizes"] * bool(scope.run.file.length("nccl"))
         keys += [*_host_tables(scope), "memory", "uvm"]

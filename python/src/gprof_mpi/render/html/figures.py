@@ -27,6 +27,7 @@ HEAT = [[0, "#f3f6fb"], [0.35, "#9ec3e6"], [0.7, "#3b7cc0"], [1, "#0d2f5e"]]
 COLOURS = {  # by the family of a node's kind
     "region": "#9ec3e6",
     "unknown": "#9ec3e6",
+    "inferred": "#cfe1f2",
     "mpi": "#f2b880",
     "nccl": "#f2b880",
     "gpu": "#8fcf9f",
@@ -72,11 +73,9 @@ def icicle(run: Run, tree: Table, on_gpu: bool) -> Figure | None:
     rows, drawn = [], {ROOT}
     for row in tree.measured_rows:  # Plotly draws nothing at all if one box lacks its parent
         is_wanted = row.get("gpu_ns") if on_gpu else not traits_of(row["kind"]).on_gpu
-        if (
-            is_wanted
-            and not run.nodes.is_detached[row["node"]]
-            and row.get("parent", ROOT) in drawn
-        ):
+        # Another thread's host time overlaps its parent's, but its GPU time is part of that.
+        adds_up = not run.nodes.is_detached[row["node"]] or (on_gpu and row["kind"] == "inferred")
+        if is_wanted and adds_up and row.get("parent", ROOT) in drawn:
             rows.append(row)
             drawn.add(row["node"])
     names = [name_and_site(row) for row in rows]

@@ -82,7 +82,12 @@ def _over_time(scope: Scope, findings: list[Finding], tables: dict[str, Table]) 
         ),
         figure_box(
             "memory",
-            "Memory. Each kind is shown on the rank that had the most of it.",
+            " ".join(
+                [
+                    "Memory. Each kind is shown on the rank that had the most of it.",
+                    *tables["memory"].legend,
+                ]
+            ),
             time_figures.memory_history(run, tables["memory"]),
         ),
         table_box(tables["bins"], is_open=False),
@@ -141,6 +146,7 @@ def _sections(run: Run, tables: dict[str, Table]) -> Iterator[tuple[str, list[st
                 figures.heat_map(run),
             ),
             table_box(tables["kernels"]),
+            table_box(tables["gpu-functions"]),
             table_box(tables["gpu-idle"]),
             table_box(tables["regions"], is_open=False),
         ],

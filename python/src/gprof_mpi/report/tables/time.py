@@ -34,6 +34,10 @@ TREE_HINTS = [
     "self is a row's time less that of the calls in it.",
     "GPU is the GPU's time in all that the row launched.",
 ]
+INFERRED_LEGEND = (
+    "(other thread, inferred) is what another thread did while the row above waited. Its GPU time "
+    "counts for that row, and its host time does not."
+)
 COPY_HINT = "htod is a copy from the host to the GPU, and dtoh one back."
 
 
@@ -93,6 +97,7 @@ def tree(scope: Scope) -> Table:
         Column("gpu_partial"),
     ]
     legend = _thread_legend(scope, has_outside=True)
+    legend += [INFERRED_LEGEND] * bool(scope.run.nodes.of_kind("inferred").any())
     hints = SPREAD_HINTS * (len(scope.run.ranks) > 1) + TREE_HINTS
     return Table("tree", "Call tree", columns, scope.times.tree_rows(), legend=legend, hints=hints)
 
