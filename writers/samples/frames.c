@@ -101,14 +101,25 @@ static int64_t name_in_source(struct gpm_name_tables *names, int64_t symbol)
     return gpm_names_intern(names, plain);
 }
 
+/* NVIDIA's static libraries name their inner functions by a hash, such as
+ * libcudart_static_5449a5... Those are a runtime library's, so that the API function above them
+ * gets their time. */
+static bool is_hashed_name(const char *name)
+{
+    enum { HASH_DIGITS = 40 };
+    const char *end = strrchr(name, '_');
+    return end && strstr(name, "_static_") && strlen(end + 1) == HASH_DIGITS &&
+           strspn(end + 1, "0123456789abcdef") == HASH_DIGITS;
+}
+
 static void add_native_positions(struct gpm_frames *frames, const struct gpm_sent_frame *frame)
 {
     struct gpm_name_tables *names = frames->names;
     struct gpm_source_position found[GPM_MAX_INLINED];
     const char *module = gpm_names_text(names, frame->module);
-    const enum gpm_code kind = gpm_is_c_library(module)         ? GPM_C_LIBRARY
-                               : gpm_is_runtime_library(module) ? GPM_RUNTIME_LIBRARY
-                                                                : GPM_NATIVE;
+    enum gpm_code kind = gpm_is_c_library(module)         ? GPM_C_LIBRARY
+                         : gpm_is_runtime_library(module) ? GPM_RUNTIME_LIBRARY
+                                                          : GPM_NATIVE;
     const struct gpm_code_address address = {frame->module, frame->build_id,
                                              frame->offset & ~GPM_WHOLE_FUNCTION};
     size_t count = gpm_resolve_address(names, address, found);
@@ -120,6 +131,8 @@ static void add_native_positions(struct gpm_frames *frames, const struct gpm_sen
         found->function = name_by_offset(names, frame);
     else if (kind == GPM_C_LIBRARY)
         found->function = name_in_source(names, found->function);
+    else if (is_hashed_name(gpm_names_text(names, found->function)))
+        kind = GPM_RUNTIME_LIBRARY;
     for (size_t i = 0; i < count; i++)
         if (!i || (found[i].function >= 0 && !is_from_compiler_header(names, found[i].file)))
             add_position(frames,

@@ -140,7 +140,9 @@ def test_the_frames_inside_cuda_are_kept_as_the_call(build, run):
     driver = library(build, "sampler/cuda_driver.c", name="libcuda.so.1")
     caller = build.compile_linked("sampler/cuda_driver.c", "-DCALLER", driver)
     profile = run(caller, preload=False, env=RATE).profile
-    assert ms_in(profile, "main", "launch_kernel") == about(100)
+    hashed = "libcudart_static_0123456789abcdef0123456789abcdef01234567"
+    assert ms_in(profile, "main", hashed, "launch_kernel") == about(100)
+    assert profile.functions.one(name=hashed).kind == "runtime_library"
     assert not profile.functions.where(name="inside_the_driver")
     assert profile.functions.one(name="launch_kernel").kind == "runtime_library"
 

@@ -7,10 +7,17 @@
 void launch_kernel(void);
 
 #ifdef CALLER
+/* As NVIDIA names the inner functions of a runtime that is linked statically. */
+OWN_FRAME void libcudart_static_0123456789abcdef0123456789abcdef01234567(void)
+{
+    launch_kernel();
+    NO_TAIL_CALL;
+}
+
 int main(void)
 {
     gprof_mpi_push_region("launch");
-    launch_kernel();
+    libcudart_static_0123456789abcdef0123456789abcdef01234567();
     gprof_mpi_pop_region();
     return 0;
 }
