@@ -114,7 +114,8 @@ int main(int argc, char **argv)
 
     gpm_atomic_rename_prepare(temporary, wanted);
     write_profile(&profile, temporary);
-    const char *path = gpm_atomic_rename_commit(wanted, profile.names.run.is_private);
+    const char *path = gpm_atomic_rename_commit(wanted, profile.names.run.is_private,
+                                                profile.names.run.is_temporary);
     gpm_reply_done(basename(path));
 
     gpm_print_warnings(&profile.totals);

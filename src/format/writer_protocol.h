@@ -57,9 +57,10 @@ struct gpm_sent_instance {
 struct gpm_run {
     uint32_t journal_version; /* so that a writer of another release refuses */
     uint32_t ranks, complete, quiet;
-    uint32_t is_private;    /* only its owner may read the profile, whatever the umask */
-    int32_t pid;            /* of the process that merges */
-    int64_t start_wall_ns;  /* of its first journal, since 1970 */
+    uint32_t is_private;   /* only its owner may read the profile, whatever the umask */
+    uint32_t is_temporary; /* the profile is read once and removed, so it need not reach the disk */
+    int32_t pid;           /* of the process that merges */
+    int64_t start_wall_ns; /* of its first journal, since 1970 */
     int64_t merge_start_ns; /* by gpm_clock_ns, if the job waits for the merge; else 0 */
 };
 

@@ -6,6 +6,7 @@ gprof_mpi_run_LDADD = libcommon.la
 bin_PROGRAMS += gprof-mpi-recover
 gprof_mpi_recover_SOURCES = \
 	src/tools/recover/journal_index.c src/tools/recover/journal_index.h \
+	src/tools/recover/live_journal.c src/tools/recover/live_journal.h \
 	src/tools/recover/load_journals.c src/tools/recover/load_journals.h \
 	src/tools/recover/main.c src/tools/recover/mpi_group.c src/tools/recover/mpi_group.h \
 	src/tools/own_mpi.c src/tools/own_mpi.h

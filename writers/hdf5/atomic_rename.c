@@ -69,11 +69,11 @@ static bool rename_unless_taken(void)
     return true;
 }
 
-const char *gpm_atomic_rename_commit(const char *wanted, bool is_private)
+const char *gpm_atomic_rename_commit(const char *wanted, bool is_private, bool is_temporary)
 {
     mode_t mask = umask(0);
     fchmod(fd, (is_private ? 0600 : 0666) & ~mask);
-    if (fsync(fd) != 0 && errno != EINVAL)
+    if (!is_temporary && fsync(fd) != 0 && errno != EINVAL)
         fail_on(wanted);
     close(fd);
 

@@ -9,7 +9,8 @@
 /* Takes over the empty temporary file that the merge has made beside `wanted`. */
 void gpm_atomic_rename_prepare(const char *empty_file, const char *wanted);
 
-/* Returns the final name: `wanted`, or that with a number in it if such a file exists. */
-const char *gpm_atomic_rename_commit(const char *wanted, bool is_private);
+/* Returns the final name: `wanted`, or that with a number in it if such a file exists. A temporary
+ * profile is not synchronised to the disk. */
+const char *gpm_atomic_rename_commit(const char *wanted, bool is_private, bool is_temporary);
 
 #endif

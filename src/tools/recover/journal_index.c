@@ -2,6 +2,7 @@
 
 #include "src/base/log.h"
 #include "src/base/sanitize_text.h"
+#include "src/tools/recover/live_journal.h"
 #include "src/tools/recover/load_journals.h"
 
 #include <inttypes.h>
@@ -34,6 +35,9 @@ struct gpm_journal_info gpm_journal_info_of(const struct gpm_journal_reader *rea
                                     .is_damaged = reader->damaged,
                                     .is_helper = header->is_helper,
                                     .is_aligned = gpm_reader_is_aligned(reader)};
+    info.is_backup = gpm_is_from_backup(reader);
+    info.is_live = !info.is_backup && gpm_live_journal_now(header);
+    info.has_ended = header->end_ticks != 0;
     const char *program = gpm_reader_text(reader, header->program);
     snprintf(info.program, sizeof info.program, "%s", program ? program : "an unknown program");
     gpm_sanitize_text(info.program);
@@ -169,6 +173,20 @@ void gpm_journal_index_print_runs(const struct gpm_array *journals, FILE *stream
             when[0] = '\0';
         fprintf(stream, "%016" PRIx64 "  %s  %zu of %d ranks of %s\n", info->run, when, end - first,
                 info->ranks, info->program);
+    }
+}
+
+void gpm_journal_index_print_processes(const struct gpm_array *journals, FILE *stream)
+{
+    fputs("run\trank\tranks\tpid\tstart_ns\tseen_ns\tlive\tended\tbackup\thelper\tprogram\n",
+          stream);
+    for (size_t i = 0; i < journals->count; i++) {
+        const struct gpm_journal_info *info = info_at(journals, i);
+        fprintf(stream,
+                "%016" PRIx64 "\t%d\t%d\t%d\t%" PRId64 "\t%" PRId64 "\t%d\t%d\t%d\t%d\t%s\n",
+                info->run, info->rank, info->ranks, info->pid, info->lifetime.start_ns,
+                info->lifetime.end_ns, info->is_live, info->has_ended, info->is_backup,
+                info->is_helper, info->program);
     }
 }
 

@@ -18,7 +18,9 @@ struct gpm_journal_info {
     uint32_t index;         /* among that process's readers */
     uint32_t size;          /* in bytes */
     bool has_agreed_run_id; /* `run` is the ID that the ranks agreed on in MPI_Init */
-    bool is_damaged, is_helper, is_aligned;
+    bool is_damaged, is_helper, is_aligned, is_backup;
+    bool is_live;   /* its process runs on the owner's host */
+    bool has_ended; /* its profile has, as in MPI_Finalize */
     char program[42];
 };
 
@@ -35,6 +37,10 @@ size_t gpm_journal_index_drop_helpers(struct gpm_array *journals);
 
 /* Prints a line for each run of a deduplicated index. */
 void gpm_journal_index_print_runs(const struct gpm_array *journals, FILE *stream);
+
+/* Prints a heading, and a line for each process of a deduplicated index, with tabs between the
+ * columns. */
+void gpm_journal_index_print_processes(const struct gpm_array *journals, FILE *stream);
 
 /* Keeps the journals of these runs, a struct gpm_array of uint64_t, and joins them as one run. */
 void gpm_journal_index_select_runs(struct gpm_array *journals, const struct gpm_array *runs);

@@ -2,6 +2,7 @@
 
 #include "src/base/log.h"
 #include "src/base/path.h"
+#include "src/tools/recover/live_journal.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,6 +11,13 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static bool loads_up_to_the_present;
+
+void gpm_load_up_to_the_present(void)
+{
+    loads_up_to_the_present = true;
+}
 
 void *gpm_or_exit(void *memory)
 {
@@ -37,7 +45,8 @@ static size_t read_at(int fd, off_t start, void *bytes, size_t size)
 
 /* The header is read first and once, so every record that it counts is whole. Returns NULL or the
  * problem. */
-static const char *read_journal(int fd, off_t start, struct gpm_journal_reader *reader)
+static const char *read_journal(int fd, off_t start, bool is_backup,
+                                struct gpm_journal_reader *reader)
 {
     struct gpm_journal_header header;
     struct stat status;
@@ -50,9 +59,11 @@ static const char *read_journal(int fd, off_t start, struct gpm_journal_reader *
     size_t size =
         (size_t)GPM_MAX(GPM_MIN(status.st_size - start, (off_t)header.used), (off_t)sizeof header);
     char *bytes = gpm_or_exit(gpm_load_allocate(size));
-    memcpy(bytes, &header, sizeof header);
     size = sizeof header +
            read_at(fd, start + (off_t)sizeof header, bytes + sizeof header, size - sizeof header);
+    const uint64_t now = loads_up_to_the_present && !is_backup ? gpm_live_journal_now(&header) : 0;
+    header.alive_ticks = GPM_MAX(header.alive_ticks, now);
+    memcpy(bytes, &header, sizeof header);
     return gpm_reader_open(reader, bytes, size);
 }
 
@@ -60,6 +71,11 @@ static bool has_suffix(const char *name, const char *suffix)
 {
     const char *dot = strrchr(name, '.');
     return dot && strcmp(dot, suffix) == 0;
+}
+
+bool gpm_is_from_backup(const struct gpm_journal_reader *reader)
+{
+    return reader->path && has_suffix(reader->path, GPM_BACKUP_SUFFIX);
 }
 
 static void keep_if_useful(struct gpm_journal_reader *reader, const char *path,
@@ -91,15 +107,16 @@ static void load_file(const char *path, int flags, struct gpm_array *readers)
         problem = errno == ELOOP ? "it is a symbolic link" : strerror(errno);
     else if (!S_ISREG(status.st_mode))
         problem = "it is not a file";
+    const bool is_backup = has_suffix(path, GPM_BACKUP_SUFFIX);
     off_t start = 0;
     while (!problem) {
         struct gpm_journal_reader reader = {0};
-        problem = read_journal(fd, start, &reader);
+        problem = read_journal(fd, start, is_backup, &reader);
         if (problem)
             break;
         keep_if_useful(&reader, path, readers);
         start += reader.header.used;
-        if (!has_suffix(path, GPM_BACKUP_SUFFIX) || start >= status.st_size)
+        if (!is_backup || start >= status.st_size)
             break;
     }
     if (problem)

@@ -11,6 +11,13 @@
  * journals of the ranks that have ended. False if the path cannot be read at all. */
 bool gpm_load_journals(const char *path, struct gpm_array *readers);
 
+/* From now on, the copy of a journal whose process runs on this host gets a heartbeat at the moment
+ * of copying, so that its times cover as much of the run as its counts do. */
+void gpm_load_up_to_the_present(void);
+
+/* Whether the journal was read from a backup. */
+bool gpm_is_from_backup(const struct gpm_journal_reader *reader);
+
 /* An aligned buffer for a journal's bytes, for free() to release; NULL if memory ran out. */
 void *gpm_load_allocate(size_t size);
 

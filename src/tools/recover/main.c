@@ -22,6 +22,8 @@ static const char usage[] =
     "  -o, --output FILE  the profile, or a folder for it (default: recovered.ID.hdf)\n"
     "  --run ID           which run, where there are several; repeat it to join them into one\n"
     "  --list             only list the runs\n"
+    "  --snapshot         for gprof-mpi watch: times run up to now, and a table of the processes\n"
+    "                     takes the place of the summary or the list\n"
     "  --alone            start no MPI, even under a launcher\n"
     "A PLACE is a folder of journals or backups, or one such file. The default is\n"
     "GPROF_MPI_JOURNAL_DIR, or else /dev/shm/gprof_mpi-UID.";
@@ -29,7 +31,7 @@ static const char usage[] =
 static struct {
     const char *output;
     struct gpm_array runs;
-    bool only_lists, is_alone;
+    bool only_lists, is_alone, is_snapshot;
 } request = {.output = ".", .runs = GPM_ARRAY_OF(uint64_t)};
 
 static const struct gpm_transport *group;
@@ -52,6 +54,7 @@ static void read_flags(int count, char **arguments)
         {.name = "run", .has_arg = required_argument, .val = 'r'},
         {.name = "list", .val = 'l'},
         {.name = "alone", .val = 'a'},
+        {.name = "snapshot", .val = 's'},
         {.name = "help", .val = 'h'},
         {0}};
     for (int option; (option = getopt_long(count, arguments, "o:h", options, NULL)) != -1;) {
@@ -63,6 +66,8 @@ static void read_flags(int count, char **arguments)
             request.only_lists = true;
         else if (option == 'a')
             request.is_alone = true;
+        else if (option == 's')
+            request.is_snapshot = true;
         else
             exit(option == 'h' && puts(usage) >= 0 ? EXIT_SUCCESS : EXIT_USAGE);
     }
@@ -73,6 +78,8 @@ static bool load_paths(char **paths)
     char folder[PATH_MAX];
     const char *setting = getenv("GPROF_MPI_JOURNAL_DIR");
     gpm_default_journal_folder(folder);
+    if (request.is_snapshot)
+        gpm_load_up_to_the_present();
     bool ok = *paths || gpm_load_journals(setting && *setting ? setting : folder, &readers);
     for (; *paths; paths++)
         ok = gpm_load_journals(*paths, &readers) && ok;
@@ -104,12 +111,15 @@ static bool write_profile(void)
     if (group->self == 0)
         choose_output_path(output);
     gpm_path_from_program(GPM_WRITER, writer);
-    gpm_journal_index_report_unused(&journals, &readers, group->self);
+    if (!request.is_snapshot)
+        gpm_journal_index_report_unused(&journals, &readers, group->self);
     gpm_mpi_group_redistribute(&journals, &readers);
     struct gpm_merge merge = {.transport = group,
                               .readers = readers.items,
                               .reader_count = readers.count,
-                              .run = {.ranks = gpm_journal_index_job_size(&journals)},
+                              .run = {.ranks = gpm_journal_index_job_size(&journals),
+                                      .quiet = request.is_snapshot,
+                                      .is_temporary = request.is_snapshot},
                               .wall_clock = gpm_journal_index_wall_clock(&journals),
                               .writer = writer,
                               .output = output};
@@ -127,6 +137,10 @@ static bool recover(void)
 {
     journals = gpm_mpi_group_gather_index(&readers);
     size_t runs = gpm_journal_index_deduplicate(&journals);
+    if (request.is_snapshot && group->self == 0)
+        gpm_journal_index_print_processes(&journals, stdout);
+    if (request.is_snapshot && request.only_lists)
+        return true;
     if (request.runs.count) {
         gpm_journal_index_select_runs(&journals, &request.runs);
         runs = journals.count > 0;
