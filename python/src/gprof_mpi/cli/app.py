@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from gprof_mpi.cli import diff, export, fleet, html, ncu, report, scaling, transfers
+from gprof_mpi.cli import diff, export, fleet, html, ncu, report, scaling, transfers, watch
 from gprof_mpi.cli.console import say
 from gprof_mpi.model.hdf5_reader import ProfileError
 
@@ -22,6 +22,7 @@ for command in (report.report, transfers.transfers, html.html, diff.diff, export
     app.command()(command)
 app.command()(fleet.fleet)
 app.command()(scaling.scaling)
+app.command()(watch.watch)
 
 
 def main() -> None:

@@ -74,8 +74,9 @@ def _key_lines(console: Console, key: _Key) -> Iterator[Text]:
         yield from _prose(console, text, "- ", "dim")
 
 
-def show(report: Report, console: Console) -> None:
-    lines, key = list(_prose(console, report.title, style="bold")), _Key()
+def body_lines(report: Report, console: Console, key: _Key | None = None) -> list[Text]:
+    """All but the key to the tables."""
+    lines, key = list(_prose(console, report.title, style="bold")), key or _Key()
     for text in report.summary:
         lines += _prose(console, text)
     for text in report.notes:
@@ -88,6 +89,11 @@ def show(report: Report, console: Console) -> None:
     for table in report.tables:
         if table.rows and not table.leads:
             lines += [Text(), *_table(console, table, key)]
+    return lines
+
+
+def show(report: Report, console: Console) -> None:
+    lines = body_lines(report, console, key := _Key())
     if report.findings is None and not any(table.rows for table in report.tables):
         lines += [Text(), Text("No rows.")]
     for line in [*lines, *_key_lines(console, key)]:

@@ -148,16 +148,20 @@ def _still_allocated(run: Run, row: Row) -> str:
     return note + "."
 
 
-def _recovery_notes(run: Run) -> list[str]:
-    """The diagnosis that gprof-mpi-recover prints."""
+def last_seen_notes(run: Run) -> list[str]:
     is_known = run.file.length("stacks") or run.file.length("last_places")
     groups = ranks_by_call(run) if is_known else []
     firsts = [group[min(group)] for group in groups]
     seen = [_last_seen(run, group, firsts) for group in groups[:MAX_CALLS]]
     if more := len(groups[MAX_CALLS:]):
         seen.append(f"There are {more:,} more places in /stacks.")
+    return seen
+
+
+def _recovery_notes(run: Run) -> list[str]:
+    """The diagnosis that gprof-mpi-recover prints."""
     allocated = [_still_allocated(run, row) for row in live_allocations(run)]
-    return seen + _first_few(allocated, "labels in /memory_at_end")
+    return last_seen_notes(run) + _first_few(allocated, "labels in /memory_at_end")
 
 
 def _open_notes(run: Run) -> list[str]:

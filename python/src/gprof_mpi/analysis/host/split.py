@@ -9,6 +9,7 @@ from typing import get_args
 
 import numpy as np
 
+from gprof_mpi._util.arrays import Flags
 from gprof_mpi.analysis.cache import cached_per_run
 from gprof_mpi.analysis.host.samples import sample_totals
 from gprof_mpi.model.kinds import Activity
@@ -44,20 +45,26 @@ class Split:
         return [int(each) for each in whole]
 
 
-@cached_per_run
-def time_split(run: Run) -> Split | None:
-    """None if there are too few samples, or the run's length is unknown."""
+@dataclass(frozen=True)
+class SplitInputs:
+    """Nanoseconds, summed over some main threads. All of them only grow while a job runs."""
+
+    wall: float
+    mpi: float
+    mpi_io: float
+    cuda: float
+    runnable: float
+    sampled: float
+    outside_calls: dict[Activity, float]
+    """The part of `sampled` that is outside the calls of MPI and CUDA."""
+
+
+def split_inputs(run: Run, ranks: Flags) -> SplitInputs:
     totals, nodes = sample_totals(run), run.nodes
-    if not totals.are_enough:
-        return None
     wall, mpi, mpi_io, cuda = (
-        float(np.nansum(each[totals.is_sampled]))
+        float(np.nansum(each[ranks]))
         for each in (run.wall_ns, run.mpi_ns, run.timings.mpi_io_ns, run.timings.cuda_ns)
     )
-    if not wall:
-        return None
-    mpi_io, rest = min(mpi_io, mpi), max(wall - mpi - cuda, 0)
-
     on_main, is_call = (
         totals.samples[totals.samples.is_main_thread],
         nodes.of_kind("mpi", "cuda_api"),
@@ -66,9 +73,29 @@ def time_split(run: Run) -> Split | None:
     sampled: dict[Activity, float] = {
         each: float(outside.time_ns[outside.doing(run, each)].sum()) for each in get_args(Activity)
     }
+    return SplitInputs(
+        wall, mpi, mpi_io, cuda, totals.runnable_ns, float(on_main.time_ns.sum()), sampled
+    )
+
+
+@cached_per_run
+def time_split(run: Run) -> Split | None:
+    """None if there are too few samples, or the run's length is unknown."""
+    totals = sample_totals(run)
+    if not totals.are_enough:
+        return None
+    return split_of(split_inputs(run, totals.is_sampled), totals.ranks)
+
+
+def split_of(inputs: SplitInputs, ranks: int) -> Split | None:
+    """None if the inputs cover no time."""
+    wall, mpi, cuda, sampled = inputs.wall, inputs.mpi, inputs.cuda, dict(inputs.outside_calls)
+    if not wall:
+        return None
+    mpi_io, rest = min(inputs.mpi_io, mpi), max(wall - mpi - cuda, 0)
     gap = max(rest - sum(sampled.values()), 0)
-    not_sampled = min(gap, max(wall - float(on_main.time_ns.sum()) - totals.runnable_ns, 0))
-    core_wait = min(gap - not_sampled, totals.runnable_ns)
+    not_sampled = min(gap, max(wall - inputs.sampled - inputs.runnable, 0))
+    core_wait = min(gap - not_sampled, inputs.runnable)
 
     def unless_minor(time_ns: float) -> float:
         return time_ns if time_ns >= MINOR_SHARE * wall else 0
@@ -89,4 +116,4 @@ def time_split(run: Run) -> Split | None:
         share["tool"],
         not_sampled + (0 if all_sampled else to_share),
     )
-    return Split(*(each / totals.ranks for each in sums))
+    return Split(*(each / ranks for each in sums))
