@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import termios
+import time
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -137,3 +138,12 @@ def test_sigterm_during_a_snapshot_leaves_nothing(build, run, watching, tmp_path
         assert watch.wait(60) == 128 + signal.SIGTERM
     assert view["program"] == "watched"
     assert not os.path.exists(f"/proc/{int((tmp_path / 'held').read_text())}")
+
+
+def test_a_job_that_has_ended_without_a_profile(build, run, watching, command):
+    (run.folder / "end").touch()
+    with start(build, run, env={"GPROF_MPI_MERGE": 0}) as job:
+        job.finish()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("time.time_ns", lambda now=time.time_ns: now() + 3 * 86400 * 10**9)
+        assert "got to its end 3 d 0 h ago" in command("watch", "--once").out

@@ -71,6 +71,11 @@ class Job:
         return self.age_ns <= SILENCE_NS
 
     @property
+    def has_ended(self) -> bool:
+        """Whether all its processes here got to their end, as in MPI_Finalize."""
+        return all(each.has_ended for each in self.processes)
+
+    @property
     def has_backups(self) -> bool:
         return any(each.is_backup for each in self.processes)
 

@@ -21,6 +21,8 @@ from gprof_mpi.watch.session import Session, timed_refresh
 from gprof_mpi.watch.view import for_reading
 
 MAX_ROWS = 10
+DEFAULT_SIZE = 80, 24
+"""For a terminal that does not know its size."""
 QUIT_KEYS = b"qQ"
 LOCAL_MODES, CONTROL_CHARACTERS = 3, 6
 """Indices of the list that termios.tcgetattr returns."""
@@ -87,7 +89,8 @@ def run_screen(session: Session, interval_s: float | None) -> None:
                 due = timed_refresh(session, interval_s)
             if session.has_ended:
                 return
-            console.size = os.get_terminal_size(sys.stdout.fileno())
+            width, height = os.get_terminal_size(sys.stdout.fileno())
+            console.size = width or DEFAULT_SIZE[0], height or DEFAULT_SIZE[1]
             view = session.view or Report("Waiting for a job", [], [session.why_no_job()], [])
             lines = fitted(view, console, console.height)
             screen.update(Text("\n", no_wrap=True, overflow="crop").join(lines))

@@ -29,7 +29,7 @@ class Session:
         self.job: Job | None = None
         self.view: Report | None = None
         self.has_ended = False
-        """Whether the job's journals have gone. `view` is then the last one."""
+        """Whether the job has ended while it was watched. `view` is then the last one."""
         self._was_running = False
         self._tracker = Tracker(step)
         self._status: Status | None = None
@@ -61,19 +61,14 @@ class Session:
                     job = taken
                     break
                 job = self._choose()
-        # Ranks remove their journals one by one, and the last few are not the job.
-        is_ending = (
-            job
-            and self.job
-            and job.members < self.job.members
-            and all(each.has_ended for each in job.processes)
-        )
-        if self._was_running and (not job or is_ending):
+        # Ranks remove their journals one by one, or keep them if the run has no merge.
+        is_shrinking = job and self.job and job.members < self.job.members
+        if self._was_running and (not job or (job.has_ended and (is_shrinking or not job.is_live))):
             self.has_ended = True
             return
         self.job, self.view = job, None
         if job and self._status:
-            self._was_running |= job.may_be_running
+            self._was_running |= job.may_be_running and (job.is_live or not job.has_ended)
             others = [each for each in self.folder.jobs if each.may_be_running and each is not job]
             self.view = build_view(job, self._status, others)
 

@@ -69,13 +69,16 @@ def _what_is_counted(progress: Progress) -> str:
 
 def progress_lines(job: Job, status: Status) -> list[str]:
     progress, state = status.progress, state_of(job, status)
+    if state == "silent" and job.has_ended:
+        return [f"The job got to its end {duration(job.age_ns)} ago, and left its journals."]
     if state == "silent":
         return [f"No sign of life for {duration(job.age_ns)}: the job has died or is stopped."]
     usual = SECOND / progress.usual_period_ns
     unit = "steps/s" if progress.marker.is_step else "calls/s"
     usually = "" if math.isnan(usual) else f"; usually {units.count(usual)} {unit}"
     if state == "stalled":
-        return [f"Stalled: no progress for at least {duration(stalled_ns(status))}{usually}."]
+        what = "no progress" if progress.quiet_ns else "most ranks have waited"
+        return [f"Stalled: {what} for at least {duration(stalled_ns(status))}{usually}."]
     if state == "busy":
         what = "step" if progress.marker.is_step else "call, region or kernel"
         if progress.marker.name and not progress.marker.is_step:
