@@ -30,8 +30,11 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
+        self.process.terminate()  # so that the command can remove its files
+        try:
+            self.finish()
+        finally:
+            self.process.kill()
         os.close(self._master)
         os.close(self.slave)
 
