@@ -3,6 +3,7 @@ the objects of the usual one cost more to make than a small column does to read.
 
 from __future__ import annotations
 
+import zlib
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +19,22 @@ NUMBERS = {
     h5py.h5t.ENUM: (np.int64, h5py.h5t.NATIVE_INT64),
     h5py.h5t.FLOAT: (np.float64, h5py.h5t.NATIVE_DOUBLE),
 }
+VALUE = np.dtype("<i8")
+WRITERS_FILTERS = [h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE]
+MIN_INFLATED_ROWS = 1 << 15
+
+
+def _inflate(deflated: bytes, zeros: Ints) -> None:
+    """Decodes a chunk into `zeros`. HDF5's shuffle filter takes longer than inflating does, and
+    most of a column's byte planes are all 0, which this skips."""
+    try:
+        shuffled = zlib.decompress(deflated, bufsize=zeros.nbytes)
+    except zlib.error as error:
+        raise ValueError(f"a column cannot be decompressed ({error})") from error
+    planes = np.frombuffer(shuffled, np.uint8).reshape(VALUE.itemsize, len(zeros))
+    value_bytes = zeros.view(np.uint8).reshape(-1, VALUE.itemsize)
+    for plane in np.flatnonzero(planes.max(axis=1)):
+        value_bytes[:, plane] = planes[plane]
 
 
 class StoredColumn:
@@ -41,7 +58,26 @@ class StoredColumn:
         value, name = self._type.get_member_value, self._type.get_member_name
         return {value(at): name(at).decode() for at in range(self._type.get_nmembers())}
 
+    @cached_property
+    def _chunk_rows(self) -> int:
+        """0 unless the column is compressed as the writer does it."""
+        layout = self.id.get_create_plist()
+        filters = [layout.get_filter(at)[0] for at in range(layout.get_nfilters())]
+        return layout.get_chunk()[0] if filters == WRITERS_FILTERS and self.id.dtype == VALUE else 0
+
     def read(self, rows: range) -> Ints:
+        if len(rows) <= MIN_INFLATED_ROWS or not 0 < (size := self._chunk_rows) <= len(rows):
+            return self._read_through_hdf5(rows)
+        starts = range(rows.start // size * size, rows.stop, size)
+        chunks = np.zeros((len(starts), size), VALUE)
+        for start, chunk in zip(starts, chunks, strict=True):
+            skipped_filters, deflated = self.id.read_direct_chunk((start,))
+            if skipped_filters:
+                return self._read_through_hdf5(rows)
+            _inflate(deflated, chunk)
+        return chunks.ravel()[rows.start - starts[0] : rows.stop - starts[0]]
+
+    def _read_through_hdf5(self, rows: range) -> Ints:
         if not (number := NUMBERS.get(self._type.get_class())):
             raise ValueError("a column does not hold numbers")
         values: Ints = np.empty(len(rows), number[0])

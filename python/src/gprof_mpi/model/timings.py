@@ -35,10 +35,14 @@ class Block:
         self.width = int(self.column[-1]) + 1
         cells, shape = self.node * self.width + self.column, (len(self.nodes), self.width)
         self.time: Floats = np.zeros(shape)
-        self.row_ns = np.maximum(self.rows["total_ns"], 0) + np.maximum(self.rows["untimed_ns"], 0)
+        self.row_ns, has_time = np.maximum(self.rows["total_ns"], 0), self.rows["timed"] > 0
+        self.has_estimates = bool(self.rows["untimed_ns"].max() >= 0)
+        if self.has_estimates:
+            self.row_ns += np.maximum(self.rows["untimed_ns"], 0)
+            has_time |= self.rows["untimed_ns"] > 0
         self.time.ravel()[cells] = self.row_ns
         self.is_timed: Flags = np.zeros(shape, bool)
-        self.is_timed.ravel()[cells] = (self.rows["timed"] > 0) | (self.rows["untimed_ns"] > 0)
+        self.is_timed.ravel()[cells] = has_time
 
     @cached_property
     def on_other_threads(self) -> Floats:
@@ -147,7 +151,9 @@ class Timings:
         for block in blocks(file, nodes, labels, ranks, *more_columns):
             self._add(block)
             rows = block.rows
-            rows["covered"] = np.where(rows["untimed_ns"] >= 0, rows["count"], rows["timed"])
+            rows["covered"] = rows["timed"]
+            if block.has_estimates:
+                rows["covered"] = np.where(rows["untimed_ns"] >= 0, rows["count"], rows["timed"])
             for name, total in sums.items():
                 if (values := block.rows[name]).max() > 0:
                     total += sum_ints_by_key(block.node, np.maximum(values, 0), len(nodes))
