@@ -81,9 +81,11 @@ class Spread:
     def add(self, values: Floats, present: Flags, first_rank: int) -> None:
         """Accumulates a block of ranks. `values` has a row for each figure and a column for each
         rank, and is 0 where not `present`."""
-        column = np.where(present, values, -np.inf).argmax(axis=1)
+        column, ranks = values.argmax(axis=1), np.full(len(values), values.shape[1])
+        partial = np.flatnonzero(~present.all(axis=1))
+        column[partial] = np.where(present[partial], values[partial], -np.inf).argmax(axis=1)
+        ranks[partial] = np.count_nonzero(present[partial], axis=1)
         largest = values[np.arange(len(values)), column]
-        ranks = np.count_nonzero(present, axis=1)
         is_new = (ranks > 0) & ~(largest <= self.max)
         self.max[is_new], self.max_rank[is_new] = largest[is_new], first_rank + column[is_new]
         self.sum += values.sum(axis=1)

@@ -43,19 +43,22 @@ class Block:
         self.time.ravel()[cells] = self.row_ns
         self.is_timed: Flags = np.zeros(shape, bool)
         self.is_timed.ravel()[cells] = has_time
+        main_ns = self.rows["main_ns"]
+        self.threaded_rows = np.flatnonzero((main_ns >= 0) & (main_ns < self.rows["total_ns"]))
 
     @cached_property
     def on_other_threads(self) -> Floats:
         """The part of `time` that is known not to be the main thread's."""
-        main_ns, found = self.rows["main_ns"], np.zeros_like(self.time)
-        rows = np.flatnonzero((main_ns >= 0) & (main_ns < self.rows["total_ns"]))
+        main_ns, found, rows = self.rows["main_ns"], np.zeros_like(self.time), self.threaded_rows
         share = 1 - main_ns[rows] / self.rows["total_ns"][rows]
         found[self.node[rows], self.column[rows]] = np.rint(share * self.row_ns[rows])
         return found
 
     def on_main_thread(self, nodes: Flags) -> Floats:
         """Each rank's time in some nodes together."""
-        time: Floats = (self.time[nodes] - self.on_other_threads[nodes]).sum(axis=0)
+        time: Floats = self.time[nodes].sum(axis=0)
+        if len(self.threaded_rows):
+            time -= self.on_other_threads[nodes].sum(axis=0)
         return time
 
     def _by_label(self, label_of: Ints, is_counted: Flags) -> Floats:
@@ -67,7 +70,7 @@ class Block:
 
     def label_is_timed(self) -> Flags:
         found = self.is_timed[self.labels.groups.first]
-        node, column = np.nonzero(self.is_timed & ~found[self.labels.of])
+        node, column = np.divmod(np.flatnonzero(self.is_timed & ~found[self.labels.of]), self.width)
         found[self.labels.of[node], column] = True
         return found
 
@@ -203,6 +206,8 @@ class Timings:
         self.mpi_other_ns[ranks] = np.where(beyond <= ROUNDING_NS, 0, beyond)
         if not self.tells_threads_apart:
             return np.where(beyond > NEGLIGIBLE_SHARE * self._measured_ns[ranks], np.nan, 0)
+        if not len(block.threaded_rows):
+            return np.zeros(block.width)
         self.other_threads_ns += block.on_other_threads.sum(axis=1)
         at_top: Floats = block.on_other_threads[self._is_top].sum(axis=0)
         return at_top
