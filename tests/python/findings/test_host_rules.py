@@ -92,6 +92,15 @@ def test_a_python_library_that_writes_a_file_formats_for_it(found):
     assert found(run, written_bytes=100 * MIB, read_bytes=0) == [("io", "savetxt", 6000)]
 
 
+def test_a_compiler_that_reads_its_headers_is_not_parsing_input(found):
+    run = SampledRun(1)
+    run.python_function("compile", "compile", "/env/site-packages/cupy/compiler.py")
+    spread_work(run, [4000])
+    run.sample("main > compile > nvrtcCompileProgram", 5700)
+    run.sample("main > compile > nvrtcCompileProgram > read", 300, "io")
+    assert "io" not in [rule for rule, _, _ in found(run, written_bytes=0, read_bytes=100 * MIB)]
+
+
 def test_interpreted_libraries_are_charged_to_the_users_function(found):
     run = SampledRun(1)
     run.python_function("material", "material", "/home/lens.py")
@@ -118,6 +127,28 @@ def test_a_busy_host_hides_no_other_finding(found):
     run.sample("main > dump > fprintf", 400, "io")
     run.wait_for_a_core(9000)
     assert [rule for rule, _, _ in found(run, host_cpus=8)] == ["busy-host", "io"]
+
+
+def test_a_busy_host_is_not_charged_with_the_transfers_that_would_remain(found):
+    """Each rank runs for half of the time, so half of its 8 s of transfer is the program's own."""
+    run = SampledRun(2)
+    spread_work(run, [1000] * 2)
+    node = run.timed("mpi", "MPI_Alltoall", 8000, "main", "communication")
+    run.sample("main > MPI_Alltoall", 4000, "communication", node=node)
+    run.wait_for_a_core(5000)
+    split = {"latency_ns": 0, "transfer_ns": 8000 * MS}
+    run.out.add("rank_waits", rank=run.rank, waiting_ns=0, polling_ns=0, **split)
+    run.out.add("waits", node=node, method="estimate", ranks=2, mean_ns=0, **split)
+    savings = {rule: saving for rule, _, saving in found(run, host_cpus=8)}
+    assert savings == {"busy-host": 5000, "large-messages": 4000}
+
+
+def test_a_site_without_a_name_says_how_to_get_one(tmp_path):
+    run = SampledRun(1)
+    spread_work(run, [6000])
+    run.sample("main > app+0x4a2f > fprintf", 4000, "io")
+    (finding,) = gprof_mpi.open(run.write(tmp_path / "run.hdf")).findings
+    assert "app is stripped: a run of a build with symbols" in finding.next_step
 
 
 def test_page_faults_are_not_called_reads(tmp_path):

@@ -231,6 +231,18 @@ def test_without_steps_a_slowdown_is_told_in_seconds(slowdown, data, tmp_path):
     assert data("diff", path, *found.next_step.split("PROFILE")[1].split())["per"] == "second"
 
 
+@pytest.mark.parametrize(("added_ms", "is_found"), [(3, False), (7, True)])
+def test_a_short_unexplained_slowdown_must_exceed_noise(slowdown, tmp_path, added_ms, is_found):
+    run = SteppedRun()
+    run.ms["own"][:, 1000:] += added_ms
+    path = without_steps(run.write(tmp_path / "run.hdf"), lambda calls: 3 * calls)
+    with editing(path, tmp_path / "unmarked.hdf") as file:
+        rows = file["node_bins"]
+        for column in ("mean_ns", "max_ns"):
+            rows[column][rows["node"][:] == node_named(file, "step")] = 0
+    assert (slowdown(tmp_path / "unmarked.hdf") is not None) == is_found
+
+
 def test_without_steps_a_change_in_the_mix_of_calls_is_none(slowdown, tmp_path):
     run = SteppedRun()
     run.ms["flux"][2, 1000:] += 5

@@ -11,6 +11,7 @@ START_UP = "_start > __libc_start_main"
 LIBRARIES = {
     "libc.so.6": ("c_library", "__libc_start_main start_thread fprintf sprintf nanosleep read"),
     "libm.so.6": ("runtime_library", "exp"),
+    "libnvrtc.so.13": ("native", "nvrtcCompileProgram"),
     "libgomp.so.1": ("native", "GOMP_parallel gomp_thread_start gomp_barrier_wait"),
 }
 

@@ -98,6 +98,14 @@ def polling_ns(run: Run) -> Floats:
     return found
 
 
+def moving_ns(run: Run) -> Floats:
+    """For each of the run's ranks, its latency and transfer; 0 if unknown."""
+    rank, latency, transfer = run.read("rank_waits", "rank", "latency_ns", "transfer_ns").values()
+    found = np.zeros(len(run.ranks))
+    found[rank - run.ranks.start] = np.maximum(latency, 0) + np.maximum(transfer, 0)
+    return found
+
+
 def ranks_of_role(run: Run, role: int) -> Ints:
     rank, roles = run.file.read("rank_waits", "rank", "role").values()
     members: Ints = rank[roles == role]

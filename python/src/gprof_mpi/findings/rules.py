@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.findings import (
@@ -68,8 +70,17 @@ def _with_savings(context: Context) -> tuple[Finding, ...]:
     return ledger.findings
 
 
+def _with_hint_on_symbols(finding: Finding) -> Finding:
+    """An offset tells a user nothing, so the finding says how to get a name."""
+    if not (unnamed := re.match(r"(\S+)\+0x[0-9a-f]+\b", finding.site or "")):
+        return finding
+    hint = f"{unnamed[1]} is stripped: a run of a build with symbols names the function."
+    return replace(finding, next_step=f"{finding.next_step} {hint}")
+
+
 def find(scope: Scope) -> list[Finding]:
     """The findings on the scope's whole run, the largest saving first."""
     context = Context(scope)
     found = [*_with_savings(context), *(each for rule in OTHER_RULES for each in rule(context))]
+    found = [_with_hint_on_symbols(each) for each in found]
     return sorted(found, key=lambda each: 0 if math.isnan(each.saving_ns) else -each.saving_ns)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gprof_mpi._util.arrays import Flags, Floats, Ints, known_max
+from gprof_mpi.analysis.blame import moving_ns
 from gprof_mpi.analysis.cache import cached_per_run
 from gprof_mpi.analysis.host.threads import by_rank, thread_columns
 from gprof_mpi.model.run import Run
@@ -55,7 +56,9 @@ def starvation(run: Run) -> Starvation | None:
     computing = np.fmax(main["computing_ns"], _most_of_other_threads(run, "computing_ns"))
     lost = np.nan_to_num(np.minimum(runnable * awake_share + for_team, run.useful_ns - computing))
     lost = lost.clip(0)
-    needed_ns = known_max(run.useful_ns - lost + run.timings.mpi_io_ns)
+    # With enough cores, messages would still take the part of their time in which the rank ran.
+    messages_ns = np.nan_to_num(moving_ns(run) * main["cpu_ns"] / (main["cpu_ns"] + runnable + 1))
+    needed_ns = known_max(run.useful_ns - lost + run.timings.mpi_io_ns + messages_ns)
     ranks = np.flatnonzero(is_starved)
     most_ns = min(MOST_DELAY * runnable[ranks].max(), np.nansum(runnable) + for_team[ranks].max())
     return Starvation(

@@ -16,6 +16,8 @@ from gprof_mpi.model.run import Run
 
 FORMATS, PARSES = re.compile("printf"), re.compile(r"scanf|strto(?:d|f|ld)|^atof$")
 """In the names of the C library's functions that convert between numbers and text in memory."""
+NOT_PYTHONS = re.compile(r"(?:^|/)lib(?!python)[^/]*\.so[.\d]*$")
+"""The path of a shared library that is neither Python's interpreter nor one of its modules."""
 MIN_TEXT_BYTES_PER_NS = 0.001
 """Those convert some 10 MB a second or more. With under a tenth of that read or written, their text
 is not for files."""
@@ -57,13 +59,17 @@ def _converting(run: Run, samples: Samples, names: re.Pattern[str]) -> Flags:
 
 def _in_python_io(run: Run, samples: Samples) -> Flags:
     """The computing in the functions of Python's libraries that make the calls for files, as
-    numpy.savetxt does. They do little else than convert."""
+    numpy.savetxt does. They do little else than convert. That is not so if they call a compiled
+    library, such as a compiler that reads its headers."""
     whole, function = run.whole, run.stacks.frames.function[known_frames(run.whole)]
     every = sample_totals(whole).samples
     io = every[every.doing(run, "io") & every.are_work(run)]
     count = sum_by_key(function[io.frame], io.count, len(run.stacks.functions))
     does_io = in_python_library(whole) & (count >= max(MIN_IO_SAMPLES, io.count.sum() / 4))
     found: Flags = does_io[function[samples.frame]] & samples.doing(run, "computing")
+    modules = run.stacks.functions.module
+    rows = np.flatnonzero(found)
+    found[rows] = [not NOT_PYTHONS.search(modules[owner]) for owner in samples[rows].owners(run)]
     return found
 
 

@@ -29,6 +29,8 @@ from gprof_mpi.model.run import Run
 MORE_THROTTLED = 0.25
 """By how much the share of throttled readings must rise. A busy GPU may be at its power limit all
 the time, which explains no change."""
+NOISY_FACTOR, NOISY_NS = 1.5, 30e9
+"""A shared host's speed varies by up to this factor, for up to this long."""
 REMEDIES = {
     "throttled_heat": "Have that host's cooling checked, or run without it.",
     "throttled_power": "Look at the GPU's power limit with nvidia-smi -q -d POWER.",
@@ -141,9 +143,11 @@ def slowdown(context: Context, ledger: Ledger) -> Iterator[Claim]:
     if ledger.has_found(*SHORT_OF_CORES) and lacked_cores(run, counter, change, new - old):
         return
     cause = Attribution(run, counter, change).cause()
-    if run.is_paused and (not cause or cause.label == run.labels.outside):
-        return  # uncounted steps in a pause look exactly like a slowdown
     if not cause or cause.label == run.labels.outside:
+        if run.is_paused:
+            return  # uncounted steps in a pause look exactly like a slowdown
+        if new < NOISY_FACTOR * old and new * (end - change.step) < NOISY_NS:
+            return
         # It may be the code that other findings name, so only what they leave can get faster.
         saving *= 1 - ledger.saved_ns / run.length_ns
 

@@ -90,8 +90,9 @@ def _by_function(scope: Scope, key: str, title: str, rows: list[Row], *more: Col
 
 
 def io(scope: Scope) -> Table:
-    samples = sample_totals(scope.run).samples
-    rows = functions.wait_rows(scope.run, samples[samples.doing(scope.run, "io")])
+    """Without MPI's calls for files, whose time is measured."""
+    run, samples = scope.run, sample_totals(scope.run).samples
+    rows = functions.wait_rows(run, samples[samples.doing(run, "io") & samples.are_work(run)])
     return _by_function(scope, "io", "I/O (sampled)", rows, sampled_column("blocked_ns", "blocked"))
 
 
