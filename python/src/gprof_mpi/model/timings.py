@@ -89,7 +89,8 @@ def blocks(
     file: ProfileFile, nodes: Nodes, labels: Labels, ranks: range, *more_columns: str
 ) -> Iterator[Block]:
     width = max(MAX_CELLS // len(nodes), 1)
-    for rows in file.blocks("timings", "node", "timed", "total_ns", *more_columns, ranks=ranks):
+    columns = ("node", "timed", "total_ns", "main_ns", *more_columns)
+    for rows in file.blocks("timings", *columns, ranks=ranks):
         if rows["node"].min() < 0:
             raise file.damaged("a row of /timings has no call path")
         rows["untimed_ns"] = estimates.read_for(file, rows)["untimed_ns"]
@@ -150,7 +151,7 @@ class Timings:
             name: np.zeros(len(nodes), np.int64)
             for name in ("count", "timed", "covered", "bytes", "bytes_received", "bounded")
         }
-        more_columns = ("count", "bytes", "bytes_received", "bounded", "open", "main_ns")
+        more_columns = ("count", "bytes", "bytes_received", "bounded", "open")
         for block in blocks(file, nodes, labels, ranks, *more_columns):
             self._add(block)
             rows = block.rows
