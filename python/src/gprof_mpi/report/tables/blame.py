@@ -50,7 +50,7 @@ def _row(run: Run, cause: Cause) -> Row:
 
 def _cause(row: Row) -> str:
     cause = CAUSES.get(row["cause"]) or str(row["cause"]).replace("_", " ")
-    return cause + " (other role)" * (row["late_role"] != row["waiting_role"])
+    return cause + " (other role)" * bool(row["late_role"] != row["waiting_role"])
 
 
 def blame(scope: Scope) -> Table:
@@ -63,7 +63,7 @@ def blame(scope: Scope) -> Table:
         Column(
             "loss",
             "loss" if has_several_losses else None,
-            show=lambda row: LOSSES.get(row["loss"], row["loss"]),
+            show=lambda row: str(LOSSES.get(row["loss"], row["loss"])),
         ),
         Column("cause", "cause", show=_cause),
         Column("mean_cost_ns", "cost", lambda ns: ESTIMATE_MARK + units.time(ns)),
