@@ -13,6 +13,7 @@
 #include "src/record/mode.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 /* Records stay on for this much time in which they cost too much, and calibration follows. */
 static const int64_t first_window_ns = 2 * GPM_SECOND, calibration_ns = GPM_SECOND / 2;
@@ -32,7 +33,7 @@ enum gpm_trace_phase gpm_trace_phase;
 bool gpm_trace_records_should_stop;
 
 static bool has_events;
-static double budget;
+static double budget, window_scale;
 static struct gpm_sampling_target target;
 static uint64_t sampled_from;
 static bool were_records_required; /* since the last review */
@@ -54,6 +55,7 @@ void gpm_trace_budget_start(const struct gpm_backend *backend, double share)
      * library's constructor can be waiting for the flusher. */
     has_events = backend->events.open();
     budget = share;
+    window_scale = getenv("GPROF_MPI_TEST_SHORT_WINDOW") ? 0.1 : 1;
     GPM_STORE(gpm_trace_phase, GPM_TRACE_RECORDS);
 }
 
@@ -96,12 +98,12 @@ static enum gpm_trace_phase next_phase(const struct gpm_tracing_costs *costs,
         if (costs->has_calls && costs->all_ns > budget * costs->elapsed_ns)
             over_budget_ns += costs->elapsed_ns;
         calibrated_ns = 0;
-        bool is_too_dear =
-            over_budget_ns >= (double)gpm_timeout(first_window_ns) && cost_ns > budget * elapsed_ns;
+        bool is_too_dear = over_budget_ns >= window_scale * (double)first_window_ns &&
+                           cost_ns > budget * elapsed_ns;
         return is_too_dear && can_sample ? GPM_TRACE_CALIBRATION : phase;
     }
     calibrated_ns += costs->has_calls ? costs->elapsed_ns : 0;
-    return calibrated_ns >= (double)gpm_timeout(calibration_ns) ? GPM_TRACE_SAMPLING : phase;
+    return calibrated_ns >= window_scale * (double)calibration_ns ? GPM_TRACE_SAMPLING : phase;
 }
 
 /* The records outlast the start of sampling by a review, so that every thread has seen it. */

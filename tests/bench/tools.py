@@ -112,7 +112,7 @@ def ours(build):
 
 def ours_in_steady_state(build):
     """The budget's first window is a tenth as long, so that a short run gets past it."""
-    return Tool(OURS, ours(build).env | {"GPROF_MPI_TEST_TIMEOUT_SCALE": 10}, check_budget)
+    return Tool(OURS, ours(build).env | {"GPROF_MPI_TEST_SHORT_WINDOW": 1}, check_budget)
 
 
 def nsight():

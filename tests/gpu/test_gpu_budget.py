@@ -12,7 +12,7 @@ def case(build, run, gpu):
     program = build.compile(Path(__file__).parent / "programs/budget.cu", *build.pkg_config())
 
     def case(name, budget="1%"):
-        env = {"GPROF_MPI_BUDGET": budget, "GPROF_MPI_TEST_TIMEOUT_SCALE": 10}
+        env = {"GPROF_MPI_BUDGET": budget, "GPROF_MPI_TEST_SHORT_WINDOW": 1}
         profile = run(program, name, preload=False, env=env).profile
         assert profile.states("cupti") == ["active"]
         return profile

@@ -52,7 +52,7 @@ def test_autograd_works_under_backward_and_its_caller(python):
 
 
 def test_functions_without_annotations_under_a_small_budget(python):
-    env = {"GPROF_MPI_BUDGET": "0.01%", "GPROF_MPI_TEST_TIMEOUT_SCALE": 10}
+    env = {"GPROF_MPI_BUDGET": "0.01%", "GPROF_MPI_TEST_SHORT_WINDOW": 1}
     profile = python("torch", "torch_training.py", "plain", 300, **env).profile
     print("sampled from", profile.ranks[0].sampled_from_ns, "of", profile.ranks[0].wall_ns)
     functions = by_function(profile)

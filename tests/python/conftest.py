@@ -45,7 +45,7 @@ def sample(build, made_once, tmp_path_factory):
             link = build.compile_with_standin if program == "device" else build.compile_linked
             env = dict(settings)
             if "GPROF_MPI_BUDGET" in env:
-                env |= {"GPROF_MPI_TEST_TIMEOUT_SCALE": 5, "LD_PRELOAD": build.standin_libcuda()}
+                env |= {"GPROF_MPI_TEST_SHORT_WINDOW": 1, "LD_PRELOAD": build.standin_libcuda()}
             how = {"ranks": ranks, "env": env, "status": None if recovered else 0}
             result = run(link(source), case, *words, preload=False, **how)
             (made,) = (run.recover("-o", "recovered.hdf") if recovered else result).files

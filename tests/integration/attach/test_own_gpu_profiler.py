@@ -110,7 +110,7 @@ def test_nothing_of_ours_flushes_the_clients_buffers(case):
 
 
 def test_budget_switches_no_more(build, case):
-    env = {"GPROF_MPI_TEST_TIMEOUT_SCALE": 5, "LD_PRELOAD": build.standin_libcuda()}
+    env = {"GPROF_MPI_TEST_SHORT_WINDOW": 1, "LD_PRELOAD": build.standin_libcuda()}
     result = case("many_launches", env={"GPROF_MPI_BUDGET": "0.1%", **env})
     assert result.stdout == cycles("activity", 20_000)
     short = result.profile.timings.one(name="short")

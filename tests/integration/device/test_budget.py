@@ -12,7 +12,7 @@ MS = 10**6
 @pytest.fixture
 def case(build, run):
     program = build.compile_with_standin("device/standin_budget.c")
-    short_window = {"GPROF_MPI_TEST_TIMEOUT_SCALE": 5, "GPROF_MPI_BUDGET": "0.2%"}
+    short_window = {"GPROF_MPI_TEST_SHORT_WINDOW": 1, "GPROF_MPI_BUDGET": "0.2%"}
 
     def case(name, status=0, **env):
         env = {"LD_PRELOAD": build.standin_libcuda(), **short_window, **env}
@@ -123,7 +123,7 @@ def test_a_wait_tells_of_a_long_launch_that_nothing_timed(case):
     [
         ("managed", {}),
         ("after_a_pause", {}),
-        ("for_a_while", {"GPROF_MPI_TEST_TIMEOUT_SCALE": 1000}),
+        ("for_a_while", {"GPROF_MPI_TEST_SHORT_WINDOW": None}),
         ("for_a_while", {"GPROF_MPI_BUDGET": "50%"}),
         ("for_a_while", {"GPROF_MPI_BUDGET": 0}),
         ("for_a_while", {"GPROF_MPI_TIMELINE": 1}),

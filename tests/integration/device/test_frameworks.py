@@ -29,7 +29,7 @@ def job(request, build, tmp_path_factory):
     (packages / "framework.py").write_text(PACKAGE.format(str(path)))
     env = {"PYTHONPATH": packages, "GPROF_MPI_BUDGET": 0, "LD_PRELOAD": build.library}
     if request.param == "sampled":
-        env |= {"GPROF_MPI_BUDGET": "0.2%", "GPROF_MPI_TEST_TIMEOUT_SCALE": 5}
+        env |= {"GPROF_MPI_BUDGET": "0.2%", "GPROF_MPI_TEST_SHORT_WINDOW": 1}
         env["LD_PRELOAD"] = f"{build.library} {build.standin_libcuda()}"
     run = Runner(build, tmp_path_factory.mktemp("job"))
     script = program_source("device/standin_training.py")

@@ -10,6 +10,7 @@ from reference_reader import Rows
 # The last two keep Open MPI from sending its all-to-all under a user's tag.
 MONITORING = {
     "OMPI_MCA_pml": "ob1,monitoring",
+    "OMPI_MCA_coll": None,  # the harness leaves out the component that this one needs
     "OMPI_MCA_pml_monitoring_enable": 2,
     "OMPI_MCA_pml_monitoring_enable_output": 3,
     "OMPI_MCA_pml_monitoring_filename": "traffic",

@@ -130,7 +130,7 @@ def test_kernels_that_ranges_cannot_tell_apart_stay_untimed(build, run):
 
 
 def test_counts_stay_exact_past_the_budget_and_collectives_are_measured(build, run):
-    env = {"GPROF_MPI_TEST_TIMEOUT_SCALE": 5, "GPROF_MPI_BUDGET": "0.2%"}
+    env = {"GPROF_MPI_TEST_SHORT_WINDOW": 1, "GPROF_MPI_BUDGET": "0.2%"}
     preload = f"LD_PRELOAD={build.library}:{build.standin_libcuda()}"
     command = *launcher(2), "env", preload, nccl_cases(build), "past_the_budget"
     profile = run(*command, preload=False, env=env).profile

@@ -21,7 +21,8 @@ def in_c(build, run):
     sources = [
         SOURCE / f"writers/{name}.c" for name in ("summary/text_format", "name_tables", "fatal")
     ]
-    program = build.compile("output/format_values.c", *sources, *large_job.merge_libraries(build))
+    libraries = *large_job.merge_libraries(build), "-lm"
+    program = build.compile("output/format_values.c", *sources, *libraries)
     return lambda what, values: run(program, what, *values, preload=False).stdout.splitlines()
 
 

@@ -82,9 +82,11 @@ def test_hand_over_to_the_programs_profiler(build, checked):
 
 
 def test_budget(build, checked):
-    program = build.compile_with_standin("device/standin_budget.c", TSAN)
-    env = {"GPROF_MPI_TEST_TIMEOUT_SCALE": 5, "LD_PRELOAD": build.standin_libcuda()}
-    row = checked(program, "threads", env={"GPROF_MPI_BUDGET": 0.1, **env}).timings.one(name="k")
+    driver = build.standin_libcuda()
+    flags = "-Wl,--no-as-needed", driver, f"-Wl,-rpath,{driver.parent}"
+    program = build.compile_with_standin("device/standin_budget.c", TSAN, *flags)
+    env = {"GPROF_MPI_BUDGET": 0.1, "GPROF_MPI_TEST_SHORT_WINDOW": 1}
+    row = checked(program, "threads", env=env).timings.one(name="k")
     assert row.count > row.timed
 
 

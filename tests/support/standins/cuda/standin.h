@@ -101,7 +101,7 @@ void standin_set_launch_ns(uint64_t ns);
 uint64_t standin_enqueue(uint64_t ns);
 /* Launches the kernel until the budget has switched the records off, and returns how often. That
  * needs the stand-in's libcuda.so.1 in the process, and is quick with
- * GPROF_MPI_TEST_TIMEOUT_SCALE=5. */
+ * GPROF_MPI_TEST_SHORT_WINDOW=1. */
 long standin_launch_until_sampled(const char *name, uint64_t ns);
 
 CUpti_ActivityKernel10 standin_kernel_record(const char *name, uint32_t correlation, uint64_t start,
