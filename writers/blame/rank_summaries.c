@@ -6,7 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { KEPT_IN_ALL = 1 << 20, LEAST_KEPT = 8 };
+/* Explaining a rank's waits takes time in the square of what is kept of it. */
+enum { KEPT_IN_ALL = 1 << 20, LEAST_KEPT = 8, MOST_KEPT = 512 };
 /* Time asleep is measured, and only placed by samples, so it is about as exact as this. */
 static const double blocked_sample_ns = 10e6;
 
@@ -24,7 +25,8 @@ void gpm_summaries_init(struct gpm_rank_summaries *summaries, const struct gpm_n
 
 static size_t most_kept(const struct gpm_rank_summaries *summaries)
 {
-    return GPM_MAX(KEPT_IN_ALL / summaries->names->run.ranks, (uint32_t)LEAST_KEPT);
+    const size_t share = KEPT_IN_ALL / summaries->names->run.ranks;
+    return GPM_MIN(GPM_MAX(share, (size_t)LEAST_KEPT), (size_t)MOST_KEPT);
 }
 
 static void keep_wait(struct gpm_rank_summaries *summaries, struct gpm_kept_wait wait)
