@@ -42,8 +42,9 @@ def described(run: Run, node: int) -> str:
     calls, sent = float(timings.count[node]), float(timings.bytes[node])
     each = round(calls / run.recorded_ranks)
     size = f" of {units.size(sent / calls)}" if sent > 0 else ""
+    word = "in" if run.nodes.calling_function(node) or site != run.nodes.site(node) else "at"
     return (
         run.nodes.name[node]
-        + f" in {site}" * bool(site)
+        + f" {word} {site}" * bool(site)
         + f" ({units.count(each)} calls{size} a rank)" * (each > 1)
     )
