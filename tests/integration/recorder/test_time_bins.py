@@ -101,7 +101,7 @@ def test_bins_survive_a_kill(case, run):
 def test_nodes_past_the_limit_keep_their_totals(case):
     profile = case("many_labels", 20_100).profile
     assert 100 <= len(profile.node_bins.where(bin=-1)) < 110
-    assert "bins of time" in profile.collectors.one(name="recorder").reason
+    assert "a history over time" in profile.collectors.one(name="recorder").reason
     assert profile.node_bins.totals("count", "node") == profile.timings.totals("count", "node")
 
 

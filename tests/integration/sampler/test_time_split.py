@@ -46,8 +46,8 @@ def test_mpi_is_measured_and_is_no_function(run, io_kinds):
     measured = 100 * ranks.total("mpi_ns") / ranks.total("wall_ns")
     assert split_of(result)["MPI"] == pytest.approx(measured, abs=2)
     solve = functions_of(result)[0]
-    assert (solve[0], solve[3], solve[5:]) == ("solve", "ms", ["ms", "0"])
-    assert float(solve[2]) == pytest.approx(float(solve[4]) / 2, abs=1)
+    assert (solve[0], solve[3], solve[6:]) == ("solve", "ms", ["ms", "0"])
+    assert float(solve[2]) == pytest.approx(float(solve[5]) / 2, abs=1)
     assert "MPI_" not in str(functions_of(result))
 
 

@@ -18,5 +18,8 @@ def test_efficiency(data, tmp_path):
             "parallel": 6 / 10,
             "gpu_load_balance": 2 / 4,
             "gpu_parallel": 2 / 10,
+            # The profile does not say which part of MPI's time is transfer.
+            "serialisation": None,
+            "transfer": None,
         }
     )

@@ -165,8 +165,9 @@ def test_hot_lines(report, command):
     assert content["lines"][0]["reason_share"] == 0.75
     assert any("-lineinfo" in note for note in content["notes"])
     lines = command("report", "p.hdf", "-t", "lines", "--top", 2).out.splitlines()
-    assert " ".join(lines[-3].split()) == "hot 80 80% a.cpp:7 long_scoreboard x[i] = y[i];"
-    assert "b.cpp:7" in lines[-2]
+    first, second = (" ".join(line.split()) for line in lines if ".cpp:" in line)
+    assert first == "hot 80 80% a.cpp:7 long_scoreboard x[i] = y[i];"
+    assert second == "hot 20 20% b.cpp:7 barrier"
     frame = gprof_mpi.open("p.hdf").select(0).pc_samples
     assert frame.groupby("text", observed=True)["samples"].sum().to_dict() == {"\tx[i] = y[i];": 40}
 

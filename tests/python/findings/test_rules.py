@@ -6,7 +6,6 @@ from synthetic.host_run import HostRun
 
 # rule, program, case, ranks, and the finding's subject
 FAULTS = [
-    ("tiny-messages", "host", "tiny_messages", 1, "MPI_Sendrecv"),
     ("slow-gpu", "device", "slow_gpu", 2, "Stand-in GPU-00000000-0000-0000-0000-000000000001"),
     ("shared-gpu", "device", "shared_gpu", 2, "Stand-in GPU-00000000-0000-0000-0000-000000000000"),
     ("pageable", "device", "pageable", 1, "upload"),

@@ -68,6 +68,12 @@ def test_later_additions_and_earlier_omissions(data, tmp_path):
     assert by_name(report["mpi"])["MPI_Allreduce"]["wait_ns"] is None
 
 
+def has_nodes(table):
+    return isinstance(table, h5py.Group) and any(
+        column.attrs.get("index_of") == "/nodes" for column in table.values()
+    )
+
+
 @pytest.fixture(
     params=["no events", "no MPI calls", "recovered", "unknown_length", "a rank with no journal"]
 )
@@ -76,7 +82,7 @@ def sparse_profile(request, sample, tmp_path):
         return request.getfixturevalue("unknown_length")
     if request.param == "no events":
         with editing(sample("host", "nothing"), tmp_path / "thin.hdf") as file:
-            for table in ("nodes", "timings", "summary", "waits", "node_bins", "samples"):
+            for table in ["nodes", *(name for name in file if has_nodes(file[name]))]:
                 for column in list(file[table]):
                     empty = file[table].pop(column)[:0]
                     file[table][column] = empty

@@ -43,7 +43,8 @@ def test_every_command_works(path, command, data, tmp_path):
     assert not re.search(r"\bnan\b", text)
     assert data("diff", path, path, "--fail-over", "1%")["over"] == 0
     command("html", path, "-o", "page.html")
-    assert 'id="figure-rank-time"' in (tmp_path / "page.html").read_text()
+    figure = "gpu-time" if path == WITH_COUNTERS else "rank-time"  # that program uses no MPI
+    assert f'id="figure-{figure}"' in (tmp_path / "page.html").read_text()
     command("export", "heatmap", path)
 
 

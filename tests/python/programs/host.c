@@ -1,15 +1,13 @@
-/* Cases that run on the CPU. A second argument turns a case with a fault into its healthy twin.
- * They sleep rather than work, so that a busy machine hardly changes their times. */
+/* Cases that run on the CPU. They sleep rather than work, so that a busy machine hardly changes
+ * their times. */
 #include "tests/support/cases.h"
 
 #include <gprof_mpi.h>
 #include <mpi.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <unistd.h>
 
 static int rank, ranks;
-static bool is_healthy;
 static char **words;
 
 static void work(const char *region, long ms)
@@ -17,17 +15,6 @@ static void work(const char *region, long ms)
     gprof_mpi_push_region(region);
     sleep_ms(ms);
     gprof_mpi_pop_region();
-}
-
-/* Each rank sends to itself, so that it never waits for a core to run its peer. */
-static void tiny_messages(void)
-{
-    enum { VALUES = 500000 };
-    static double out[VALUES], in[VALUES];
-    int batch = is_healthy ? VALUES : 1;
-    for (int at = 0; at < VALUES; at += batch)
-        MPI_Sendrecv(out + at, batch, MPI_DOUBLE, rank, 0, in + at, batch, MPI_DOUBLE, rank, 0,
-                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 /* Rank r sends (r + 1) KiB to the next, on a grid of 2 by ranks / 2. */
@@ -162,15 +149,13 @@ static void nothing(void)
 
 int main(int argc, char **argv)
 {
-    is_healthy = argc > 2;
     words = argv + 2;
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    const struct test_case cases[] = {CASE(tiny_messages), CASE(ring),   CASE(labels),
-                                      CASE(paused),        CASE(killed), CASE(nothing),
-                                      CASE(every_role),    CASE(loops),  CASE(bare_loop),
-                                      CASE(bare_halo),     {0}};
+    const struct test_case cases[] = {
+        CASE(ring),       CASE(labels), CASE(paused),    CASE(killed),    CASE(nothing),
+        CASE(every_role), CASE(loops),  CASE(bare_loop), CASE(bare_halo), {0}};
     run_case(cases, argv[1]);
     MPI_Finalize();
 }

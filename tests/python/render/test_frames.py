@@ -70,6 +70,7 @@ def test_every_table_has_a_frame_also_while_h5py_has_the_file(profile):
             }
     empty = {name for name in TABLES if profile.report_table(name).empty}
     lacking = {
+        "blame",
         "gpu-functions",
         "gpu-idle",
         "estimates",

@@ -304,7 +304,7 @@ def test_a_real_imbalance_is_traced_to_its_function(program, run, data, command)
     assert top["max_ns"] == pytest.approx(600 * MS, rel=0.15)
     assert re.search(rf"  refine .*{units.time(top['self_ns'])} ", result.stderr)
     (finding,) = (each for each in report["findings"] if each["rule"] == "imbalance")
-    assert "furthest above the mean in refine" in finding["evidence"]
+    assert re.match(r"Rank 1 spends ~\d+ ms in refine, and the mean", finding["evidence"])
     paths = [row["path"] for row in report["callers"] if row["call"] == "MPI_Allreduce"]
     assert paths[1].startswith("solve from uneven from ")
 

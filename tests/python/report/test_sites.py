@@ -29,7 +29,7 @@ def test_a_site_is_what_is_known_of_it(command, data, tmp_path, known, expected)
     assert {report[key][0]["site"] for key in ("tree", "mpi")} == {expected}
     assert data("report", path, "--time", "0-")["mpi"][0]["site"] == expected
     word = "in" if expected.startswith("halo") else "at"
-    assert f"MPI_Barrier {word} {expected} " in report["findings"][0]["evidence"]
+    assert f"MPI_Barrier {word} {expected}. " in report["findings"][0]["evidence"]
     assert set(gprof_mpi.open(path).mpi["site"]) == {expected}
     for table in ("tree", "mpi"):
         text = command("report", path, "-t", table, columns=100).out

@@ -37,7 +37,7 @@ def test_the_page(command, path):
     figure = re.search(r'id="figure-tree"></div><script[^>]*>(.*?)</script>', page.read_text())[1]
     (boxes,) = json.loads(figure)["data"]
     assert set(boxes["parents"]) <= {"", *boxes["ids"]}
-    assert {"MPI_Comm_free", "MPI_Barrier main #2"} <= set(boxes["labels"])
+    assert {"MPI_Comm_free", "MPI_Barrier in main #2"} <= set(boxes["labels"])
 
 
 def test_hatchet_adds_and_subtracts_every_figure(path):
