@@ -9,6 +9,7 @@
 
 static int rank, ranks;
 static char **words;
+static double started_ns;
 
 static void work(const char *region, long ms)
 {
@@ -108,14 +109,16 @@ static void bare_loop(void)
     }
 }
 
-/* No regions, and most calls come once for each neighbour. */
+/* No regions, and most calls come once for each neighbour. The loop outlasts the start-up, so that
+ * it is the main loop on a busy machine too. */
 static void bare_halo(void)
 {
     enum { NEIGHBOURS = 4 };
     int received[NEIGHBOURS];
     MPI_Request requests[2 * NEIGHBOURS];
+    long step_ms = 5 + (long)((now_ns() - started_ns) / 20e6);
     for (int step = 0; step < 20; step++) {
-        sleep_ms(rank ? 5 : 0);
+        sleep_ms(rank ? step_ms : 0);
         for (int i = 0; i < NEIGHBOURS; i++) {
             MPI_Irecv(&received[i], 1, MPI_INT, 1 - rank, i, MPI_COMM_WORLD, &requests[i]);
             MPI_Isend(&rank, 1, MPI_INT, 1 - rank, i, MPI_COMM_WORLD, &requests[NEIGHBOURS + i]);
@@ -149,6 +152,7 @@ static void nothing(void)
 
 int main(int argc, char **argv)
 {
+    started_ns = now_ns();
     words = argv + 2;
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
