@@ -20,8 +20,9 @@ class Terminal:
         self.resize(columns, lines)
         self.modes = termios.tcgetattr(self.slave)
         # With a controlling terminal, the command gets SIGWINCH, and SIGINT for Ctrl-C.
+        # A suite that a script runs in the background would hand down an ignored SIGINT.
         self.process = subprocess.Popen(
-            ["setsid", "--ctty", *map(str, command)],
+            ["env", "--default-signal=INT", "setsid", "--ctty", *map(str, command)],
             env=env | {"TERM": "xterm"},
             **dict.fromkeys(("stdin", "stdout", "stderr"), self.slave),
         )
