@@ -48,11 +48,11 @@ void gpm_launch_sample_add(struct gpm_launch_sample *sample, struct gpm_launch_b
 /* The greatest of three figures. The steps between neighbouring blocks do not mistake drift for
  * noise. The spread of all timed launches, most of which have records, knows of long launches too
  * rare to be in the sample. And waits tell of launches that nothing has timed. */
-static double variance_of(const struct gpm_launch_sample *sample)
+static double variance_of(const struct gpm_launch_sample *sample, int64_t launches)
 {
     double timed = (double)sample->timed;
     double spread = (sample->squares - sample->sum * sample->sum / timed) / (timed - 1);
-    double uncovered = (double)GPM_MAX(sample->launches - sample->covered, 0);
+    double uncovered = (double)GPM_MAX(launches - sample->covered, 0);
     double variance = GPM_MAX(sample->steps, sample->weight * spread);
     variance += uncovered * uncovered * GPM_MAX(spread, 0);
     return GPM_MAX(variance, sample->unexpected_ns * sample->unexpected_ns / 4);
@@ -60,17 +60,18 @@ static double variance_of(const struct gpm_launch_sample *sample)
 
 struct gpm_estimate gpm_launch_sample_estimate(const struct gpm_launch_sample *sample)
 {
-    if (!sample->launches)
+    const int64_t launches = GPM_LOAD(sample->launches); /* its thread goes on counting */
+    if (!launches)
         return (struct gpm_estimate){0};
     if (sample->timed <= 0)
         return (struct gpm_estimate){.ns = -1, .variance = -1};
-    double rest = (double)(sample->launches - sample->covered);
+    double rest = (double)(launches - sample->covered);
     bool has_error = sample->timed >= MIN_TIMED_FOR_ERROR;
-    bool is_complete = !rest && sample->blocks == sample->launches;
+    bool is_complete = !rest && sample->blocks == launches;
     return (struct gpm_estimate){
         .ns = GPM_MAX(sample->covered_ns + rest * sample->last_ns, sample->measured_ns),
         .variance = is_complete ? 0
-                    : has_error ? variance_of(sample)
+                    : has_error ? variance_of(sample, launches)
                                 : -1,
         .bias_ns = sample->covered_bias_ns + rest * sample->last_bias_ns};
 }
