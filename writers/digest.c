@@ -13,8 +13,8 @@ enum { MAX_NAME_BYTES = 200 };
 static const char *const copied_columns[GPM_TABLE_COUNT] = {
     [GPM_TABLE_metadata] = " key value ",
     [GPM_TABLE_job_figures] = " figure value ",
-    [GPM_TABLE_ranks] = " host pid wall_ns mpi_ns gpu_ns gpu_untimed_ns gpu_exposed_ns"
-                        " gpu_communication_ns rss_peak_bytes gpu cpus host_cpus ",
+    [GPM_TABLE_ranks] = (" host pid wall_ns mpi_ns gpu_ns gpu_untimed_ns gpu_exposed_ns"
+                         " gpu_communication_ns rss_peak_bytes gpu cpus host_cpus "),
     [GPM_TABLE_devices] = " gpu ",
     [GPM_TABLE_nodes] = " parent kind role label detached ",
     [GPM_TABLE_summary] = " node ranks count mean_ns ",
