@@ -13,7 +13,11 @@ pytestmark = pytest.mark.gpu_counters
     [
         ("counters", "first_launch"),
         ("counters", "host_function"),
-        ("counters", "kernel_for_flag"),
+        pytest.param(
+            "counters",
+            "kernel_for_flag",
+            marks=pytest.mark.xfail(reason="the launching thread is held until the kernel ends", strict=True),
+        ),
         ("pc_sampling", "kernel_for_kernel"),
     ],
 )
