@@ -42,6 +42,7 @@ def reuse_objects(build, folder):
         os.utime(copy, ns=(newest, newest))
 
 
+@pytest.mark.slow
 def test_a_collector_takes_its_folder_and_two_lines(build, run, tmp_path):
     if not shutil.which("automake"):
         pytest.skip("a new source file needs Automake")

@@ -35,6 +35,7 @@ def fuzz(build, corpus, target, runs):
     return set(re.findall(r"^COVERED_FUNC: .* (\w+) \S+$", result.stderr, re.M))
 
 
+@pytest.mark.slow
 def test_journal_reader(build, run, corpus):
     for timeline in (0, 1):
         env = {"GPROF_MPI_MERGE": 0, "GPROF_MPI_TIMELINE": timeline}
@@ -46,5 +47,6 @@ def test_journal_reader(build, run, corpus):
     assert {"finish_table", "write_event", "add_group", "gpm_write_stack_rows"} <= reached
 
 
+@pytest.mark.slow
 def test_payload_decoder(build, corpus):
     assert "check_field" in fuzz(build, corpus, "payload", runs=5000)

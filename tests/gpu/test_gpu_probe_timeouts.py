@@ -16,7 +16,9 @@ pytestmark = pytest.mark.gpu_counters
         pytest.param(
             "counters",
             "kernel_for_flag",
-            marks=pytest.mark.xfail(reason="the launching thread is held until the kernel ends", strict=True),
+            marks=pytest.mark.xfail(
+                reason="the launching thread is held until the kernel ends", strict=True
+            ),
         ),
         ("pc_sampling", "kernel_for_kernel"),
     ],

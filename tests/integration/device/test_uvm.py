@@ -174,6 +174,7 @@ def test_kernel_whose_transfers_overflow_the_pending_queue(replay, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_records(replay, tmp_path):
     script = """BEGIN { for (i = 0; i < n; i++) { t = 100 + 100 * i
         printf "kernel,%.0f,%.0f,0,7,,,,k%d\\n", t, t + 90, i % 10

@@ -107,6 +107,7 @@ def test_mpi4py(run):
     assert not run.left_journals()
 
 
+@pytest.mark.slow
 def test_tpetra_kernels_timers_and_mpi_share_a_tree(build, run):
     for package in "tpetra", "teuchos", "kokkos-kernels":
         installed(f"/usr/share/doc/libtrilinos-{package}-dev", f"libtrilinos-{package}-dev")

@@ -46,6 +46,7 @@ def test_the_merge_takes_less_memory_than_recording(build, run, labels, rounds):
     assert merged - recorded < recorded - at_start
 
 
+@pytest.mark.slow
 def test_labels_past_the_limit_of_the_job_are_folded_and_totals_kept(build, run):
     """Each label is a text and a node, so three ranks have 1,200,000 items."""
     result = run(build.compile_linked("mpi/many_labels.c"), 200_000, 1, ranks=3, preload=False)

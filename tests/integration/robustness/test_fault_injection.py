@@ -52,7 +52,12 @@ def check_not_silent(result, variables):
 @pytest.mark.parametrize(
     ("persists", "stride", "expected"),
     [
-        (False, 1, {"calloc", "mmap", "posix_fallocate", "posix_spawn", "pthread_create", "send"}),
+        pytest.param(
+            False,
+            1,
+            {"calloc", "mmap", "posix_fallocate", "posix_spawn", "pthread_create", "send"},
+            marks=pytest.mark.slow,
+        ),
         (False, 7, {"calloc"}),
         (True, 5, {"calloc"}),
     ],
@@ -71,7 +76,7 @@ def test_failing_calls_in_the_library(build, run, program, persists, stride, exp
 
 
 @pytest.mark.mpi
-@pytest.mark.parametrize("persists", [False, True])
+@pytest.mark.parametrize("persists", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("victim", [0, 1])
 def test_failing_calls_on_one_rank(build, run, program, victim, persists):
     def attempt(variables):

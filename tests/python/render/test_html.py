@@ -107,6 +107,7 @@ def test_roofline_and_the_tables_of_kernels(browse, odd_kernels):
     assert ODD_LABELS[0] in seen["source"]
 
 
+@pytest.mark.slow
 def test_a_large_run_by_rank_and_over_time(browse, large_profile):
     """Its ranks are shown in groups, which must keep the slowest. Drawing the page is slow, so one
     test looks at all of it."""
