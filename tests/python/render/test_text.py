@@ -51,7 +51,7 @@ def test_80_columns_keep_all_that_is_important(command):
     assert re.search(r"refine +2,000 +9% +500 ms +2.00 s +3\n", text)
     assert re.search(
         r"MPI_Allreduce +2,000 +27% +1.46 s +2.02 s +0 +1.46 s +15.6 KiB\n"
-        r" +mostly called from: halo_largest at halo.h:79\n",
+        r" +top caller: halo_largest at halo.h:79\n",
         text,
     )
     assert "post deep copy fence\n" in text

@@ -155,7 +155,7 @@ def mpi(scope: Scope) -> Table:
         Column(
             "sites", "call sites" if any(row["sites"] > 1 for row in rows) else None, units.count, 7
         ),
-        Column("site", "mostly called from", show=lambda row: row.get("numbered_site", "")),
+        Column("site", "top caller", show=lambda row: row.get("numbered_site", "")),
     ]
     return Table("mpi", "MPI", columns, rows, legend=legend)
 
