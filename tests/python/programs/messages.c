@@ -24,7 +24,7 @@ static void post(int source, int tag, MPI_Request *requests, int index)
 
 static void sender(MPI_Comm copy, MPI_Comm reversed)
 {
-    const MPI_Comm world = MPI_COMM_WORLD;
+    MPI_Comm world = MPI_COMM_WORLD;
     MPI_Request requests[4];
     MPI_Isend(buffers[0], 1, MPI_BYTE, 1, 1, world, requests);
     MPI_Isend(buffers[0], 2, MPI_BYTE, 1, 2, world, requests + 1);
@@ -47,7 +47,7 @@ static void sender(MPI_Comm copy, MPI_Comm reversed)
 
 static void receiver(MPI_Comm copy, MPI_Comm reversed)
 {
-    const MPI_Comm world = MPI_COMM_WORLD;
+    MPI_Comm world = MPI_COMM_WORLD;
     MPI_Request requests[4];
     MPI_Message messages[2];
     /* Other communicators and tags overtake. */
