@@ -13,13 +13,7 @@ pytestmark = pytest.mark.gpu_counters
     [
         ("counters", "first_launch"),
         ("counters", "host_function"),
-        pytest.param(
-            "counters",
-            "kernel_for_flag",
-            marks=pytest.mark.xfail(
-                reason="the launching thread is held until the kernel ends", strict=True
-            ),
-        ),
+        ("counters", "kernel_for_flag"),
         ("pc_sampling", "kernel_for_kernel"),
     ],
 )
