@@ -71,7 +71,7 @@ def test_counts_are_exact_and_totals_estimated(case):
 
     (rank,), uneven = profile.ranks, profile.estimates.one(name="uneven")
     busy_ns, idle = rank.gpu_ns + rank.gpu_untimed_ns, profile.gpu_idle
-    assert idle.total("estimated_ns") > 0
+    assert idle.total("estimated_ns") > 100 * MS
     assert idle.total("time_ns") == pytest.approx(rank.wall_ns - busy_ns, rel=0.01)
     assert re.search(r"~\S+ m?s \+-\S+ \(\S+\) on the GPU", result.stderr)
     assert re.search(r"uneven +\d+ +~.*\+-[\d.]+%\n", result.stderr)

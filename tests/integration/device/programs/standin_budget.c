@@ -7,6 +7,8 @@
 #include <signal.h>
 
 enum { SAMPLED_STEPS = 1000, THREADS = 3, PAGEABLE = 0x10000 };
+/* The idle time is what the busy time's estimate leaves, so it must outweigh that one's error. */
+enum { IDLE_MS = 400 };
 
 static uint64_t field;
 
@@ -41,6 +43,8 @@ static void mixed(void)
             standin_copy(PAGEABLE, field, 1000, false, 20000000);
         if (i % 200 == 0)
             standin_kernel("rare and long", 20000000);
+        if (i == SAMPLED_STEPS / 3)
+            sleep_ms(IDLE_MS);
     }
     standin_call((struct standin_call){.id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
                                        .kernel = "steady",
