@@ -33,13 +33,21 @@ bool gpm_is_python_library(const char *path)
            strstr(path, "-packages/") || strncmp(path, "<frozen ", strlen("<frozen ")) == 0;
 }
 
+/* Python gives a comprehension a frame of its own, but its user thinks of the function around it.
+ */
+static bool is_comprehension(const char *name)
+{
+    const char *last = strrchr(name, '<');
+    return last && (strcmp(last, "<genexpr>") == 0 || strstr(last, "comp>"));
+}
+
 static int64_t find_owner(const struct gpm_name_tables *names, int64_t innermost)
 {
     int64_t in_library = GPM_UNKNOWN;
     for (int64_t frame = innermost; frame >= 0; frame = gpm_names_frame(names, frame)->parent) {
         const struct gpm_functions_row *function =
             gpm_names_function(names, gpm_names_frame(names, frame)->function);
-        if (function->kind != GPM_PYTHON)
+        if (function->kind != GPM_PYTHON || is_comprehension(gpm_names_text(names, function->name)))
             continue;
         if (!gpm_is_python_library(gpm_names_text(names, function->module)))
             return frame;

@@ -1,6 +1,10 @@
 """What live jobs record for blame, through each kind of merge."""
 
+import sys
+
+import gprof_mpi
 import pytest
+from harness import program_source
 
 pytestmark = pytest.mark.mpi
 
@@ -41,3 +45,14 @@ def test_each_way_of_waiting_knows_its_peer(run, program):
     assert peers == {(f"MPI_{way}", LATE) for way in ways}
     assert [row.late_rank for row in profile.rank_waits][:2] == [LATE, LATE]
     assert profile.blame[0].late_rank == LATE
+
+
+def test_a_comprehension_counts_as_the_function_around_it(build, run):
+    pytest.importorskip("mpi4py")
+    if not build.is_open_mpi:
+        pytest.skip("Debian's applications need a build for Debian's Open MPI")
+    (path,) = run(sys.executable, program_source("blame/uneven_script.py"), ranks=2).files
+    with gprof_mpi.open(path) as profile:
+        functions = set(profile.blame.function.dropna())
+    assert "sum_squares" in functions
+    assert not [name for name in functions if "genexpr" in name]

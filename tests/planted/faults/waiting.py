@@ -1,5 +1,7 @@
 from fault import Fault, Launch
 
+SPINNING_ON_TWO_CORES = ("--cpu-set", "0,1", "--mca", "mpi_yield_when_idle", "0")
+
 
 def fault(name, rule, *names, ranks=2, **env):
     return Fault(name, rule, "waiting.c", names, Launch(ranks=ranks, env=env))
@@ -14,6 +16,16 @@ FAULTS = [
     fault("polled_sender", "imbalance", "Rank 1 spends", "uneven_part", "MPI_Test"),
     fault("idle_manager", "uneven-roles", "Rank 0 has a role", "even_part"),
     fault("one_after_another", "mpi-wait", "one after another"),
+    fault("large_relay", "mpi-wait", "one after another"),
+    Fault(
+        "surplus_manager",
+        "uneven-roles",
+        "waiting.c",
+        ("Rank 2 has a role", "too few cores only because of rank 2"),
+        Launch(ranks=3, mpirun=SPINNING_ON_TWO_CORES),
+        Launch(ranks=2, mpirun=SPINNING_ON_TWO_CORES),
+    ),
+    fault("tiny_sums_and_sends", "tiny-reductions", "reductions and messages", "MPI_Sendrecv"),
     fault("tiny_sums", "tiny-reductions", "solve at waiting.c", "through library_sum", "of 8 B"),
     fault("tiny_sends", "tiny-messages", "MPI_Sendrecv", "swap at waiting.c"),
     fault("large_sends", "large-messages", "MPI_Sendrecv", "16.0 MiB"),

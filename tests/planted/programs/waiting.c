@@ -109,6 +109,21 @@ static void idle_manager(void)
     }
 }
 
+/* A third rank only collects results, and spins meanwhile on one of the two cores. */
+static void surplus_manager(void)
+{
+    const int manager = 2;
+    for (int step = 0; step < 100; step++) {
+        if (rank == manager) {
+            receive_from(0);
+            receive_from(1);
+        } else {
+            even_part(10);
+            send_to(ranks > manager ? manager : MPI_PROC_NULL);
+        }
+    }
+}
+
 /* A rank starts its step only when the rank before it has finished its own. */
 static void one_after_another(void)
 {
@@ -158,7 +173,36 @@ static void tiny_sends(void)
     }
 }
 
+static void tiny_sums_and_sends(void)
+{
+    static char data[2 * 8 * 2000];
+    static double values[4000];
+    const int rounds = is_fixed ? 1 : 2000;
+    for (int step = 0; step < 200; step++) {
+        even_part(2);
+        for (int i = 0; i < rounds; i++) {
+            swap(data, 8 * 2000 / rounds);
+            library_sum(values, 2000 / rounds);
+            library_sum(values + 2000, 2000 / rounds);
+        }
+    }
+}
+
 enum { LARGE = 16 << 20 };
+
+/* As one_after_another, with messages that are large but take little of the time. */
+static void large_relay(void)
+{
+    static char data[256 << 10];
+    const int next = is_fixed ? MPI_PROC_NULL : 1 - rank;
+    for (int step = 0; step < 60; step++) {
+        MPI_Recv(data, sizeof data, MPI_CHAR, step || rank ? next : MPI_PROC_NULL, 0,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        even_part(8);
+        MPI_Send(data, sizeof data, MPI_CHAR, step < 59 || !rank ? next : MPI_PROC_NULL, 0,
+                 MPI_COMM_WORLD);
+    }
+}
 
 static void large_sends(void)
 {
@@ -183,18 +227,13 @@ static void transposes(void)
 
 int main(int argc, char **argv)
 {
-    const struct test_case faults[] = {CASE(heavy_rank),
-                                       CASE(moving_load),
-                                       CASE(moving_halo),
-                                       CASE(measured_load),
-                                       CASE(chain_of_waits),
-                                       CASE(polled_sender),
-                                       CASE(idle_manager),
-                                       CASE(one_after_another),
-                                       CASE(tiny_sums),
-                                       CASE(tiny_sends),
-                                       CASE(large_sends),
-                                       CASE(transposes),
-                                       {0}};
+    const struct test_case faults[] = {CASE(heavy_rank),        CASE(moving_load),
+                                       CASE(moving_halo),       CASE(measured_load),
+                                       CASE(chain_of_waits),    CASE(polled_sender),
+                                       CASE(idle_manager),      CASE(surplus_manager),
+                                       CASE(large_relay),       CASE(tiny_sums_and_sends),
+                                       CASE(one_after_another), CASE(tiny_sums),
+                                       CASE(tiny_sends),        CASE(large_sends),
+                                       CASE(transposes),        {0}};
     return run_fault(faults, argc, argv);
 }

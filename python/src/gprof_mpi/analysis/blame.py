@@ -44,9 +44,8 @@ class Cause:
         return self.late_role != self.waiting_role
 
     @property
-    def is_unexplained(self) -> bool:
-        """Also if ranks took turns at being late in something that no sample caught."""
-        return self.cause == "unknown" or (self.cause == "work" and self.mean_ns < 0)
+    def has_place(self) -> bool:
+        return self.function >= 0 or self.node >= 0
 
 
 @cached_per_run

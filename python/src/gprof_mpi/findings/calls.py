@@ -21,6 +21,8 @@ class CallSizes:
 
     tiny_calls: Floats
     tiny_ns: Floats
+    bytes: Floats
+    """Of all messages, each rounded down to its size class."""
     is_collective: Flags
 
 
@@ -28,12 +30,15 @@ class CallSizes:
 def call_sizes(run: Run) -> CallSizes:
     size, names = len(run.nodes), ("node", "size_class", "group_size", "count", "total_ns")
     calls, time_ns, is_collective = np.zeros(size), np.zeros(size), np.zeros(size, bool)
+    moved = np.zeros(size)
     for rows in run.file.blocks("message_sizes", *names):
         node, is_tiny = rows["node"], (rows["size_class"] > 0) & (rows["size_class"] < TINY_BYTES)
         calls += sum_by_key(node[is_tiny], rows["count"][is_tiny], size)
         time_ns += sum_by_key(node[is_tiny], rows["total_ns"][is_tiny], size)
+        moved += sum_by_key(node, rows["count"] * rows["size_class"].clip(0).astype(float), size)
         is_collective[node[rows["group_size"] > 0]] = True
-    return CallSizes(calls / run.recorded_ranks, time_ns / run.recorded_ranks, is_collective)
+    ranks = run.recorded_ranks
+    return CallSizes(calls / ranks, time_ns / ranks, moved / ranks, is_collective)
 
 
 def described(run: Run, node: int) -> str:

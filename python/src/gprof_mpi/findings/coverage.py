@@ -10,6 +10,7 @@ from gprof_mpi._util import units
 from gprof_mpi._util.arrays import known_mean, ratio
 from gprof_mpi.analysis.host.split import time_split
 from gprof_mpi.findings.base import MIN_SHARE
+from gprof_mpi.findings.lateness import unexplained_ns
 from gprof_mpi.model.run import Run
 
 
@@ -31,7 +32,10 @@ def why_none(run: Run) -> str:
         text += f"They looked into {units.share(share)} of it"
         if (asleep := split.idle / split.whole_ns) >= MIN_SHARE:
             text += f", but cannot judge the {units.share(asleep)} that it slept (--table idle)"
-        return text + "."
+        text += "."
+        if (waiting := unexplained_ns(run) / run.length_ns) >= MIN_SHARE:
+            text += f" Ranks wait for {units.share(waiting)} of it, for no cause that stands out."
+        return text
     return (
         f"{text}They looked into the {units.share(share)} that is in MPI and CUDA. The rest has "
         "too few stack samples, so it was only compared between ranks and over time."

@@ -181,6 +181,8 @@ def too_few_cores(context: Context, ledger: Ledger) -> Iterator[Claim]:
     run, starved = context.run, starvation(context.run)
     if not starved or not context.is_significant(starved.added_ns):
         return
+    if ledger.has_found("uneven-roles"):  # so far only for ranks that the host has no cores for
+        return
     rank = int(starved.ranks[0])
     if ledger.has_found("shared-cores") and any(rank in ranks for _, _, ranks in _crowds(run)):
         return

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gprof_mpi._util import units
+from gprof_mpi._util.arrays import known_mean
 from gprof_mpi.analysis import blame
 from gprof_mpi.analysis.blame import Cause
 from gprof_mpi.analysis.blame_sites import function_name
 from gprof_mpi.analysis.host import program_code
-from gprof_mpi.findings import uneven_totals
+from gprof_mpi.analysis.host.cores import starvation, surplus_roles
+from gprof_mpi.findings import lateness, uneven_totals
 from gprof_mpi.findings.base import Context, Finding, advice
 from gprof_mpi.findings.calls import described
 from gprof_mpi.findings.ledger import Claim, Ledger
@@ -30,12 +33,7 @@ REBALANCE = (
     "If the program can balance its load or choose how it divides the problem, turn that on or try "
     "another division or number of ranks."
 )
-
-
-def _is_moving(run: Run, cause: Cause) -> bool:
-    """Whether the ranks' totals are too even to account for the cost."""
-    excess_ns = max(cause.late_rank_ns, 0) - cause.mean_ns
-    return cause.ranks > 1 and excess_ns * run.recorded_ranks < cause.cost_ns / 2
+OR_CORE_SPEED = "A slower core would make so small a difference too."
 
 
 def _groups(causes: list[Cause]) -> list[list[Cause]]:
@@ -117,7 +115,7 @@ def _title_and_advice(run: Run, cause: Cause, is_spread: bool) -> tuple[str, str
             "Give each rank a core of its own, and look for other processes on "
             f"{units.quoted(run.text(run.host[rank]))}."
         )
-    if cause.function < 0 and cause.node < 0:
+    if not cause.has_place:
         return f"Load imbalance: more work on {who}", advice(
             f"{REBALANCE} A longer run, or a higher GPROF_MPI_SAMPLE_RATE, names the function.",
             "mark the program's phases as regions, to see which work is uneven.",
@@ -139,13 +137,30 @@ def _imbalance(run: Run, group: list[Cause], saving_ns: float) -> Finding:
         "imbalance",
         title,
         f"{_late_rank(run, first)}{others} The others wait {_where_they_wait(run, first)}."
-        + _further_causes(run, group),
+        + _further_causes(run, group)
+        + f" {OR_CORE_SPEED}" * lateness.may_be_core_speed(run, first),
         next_step,
         saving_ns,
         None if is_spread else _subject(run, first),
         first.late_rank,
         limit_ns=max(sum(max(each.late_rank_ns, 0) for each in group), saving_ns),
         site=_site(run, first),
+    )
+
+
+def _slightly_late(run: Run, cause: Cause, saving_ns: float) -> Finding:
+    who = f"Rank {cause.late_rank} is" if cause.is_of_one_rank else f"{cause.ranks:,} ranks are"
+    longer = units.share(saving_ns / known_mean(run.useful_ns))
+    return Finding(
+        "mpi-wait",
+        f"{who} a little late, through more work or a slower core",
+        f"Rank {cause.late_rank}'s work takes ~{longer} longer than the mean, and no function "
+        f"stands out in the samples. The others wait {_where_they_wait(run, cause)}.",
+        f"Run again, and for longer. If rank {cause.late_rank} is late again, it has more work. "
+        + REBALANCE,
+        saving_ns,
+        rank=cause.late_rank,
+        limit_ns=saving_ns,
     )
 
 
@@ -205,6 +220,30 @@ def _uneven_roles(run: Run, group: list[Cause], saving_ns: float) -> Finding:
     )
 
 
+def surplus_ranks(context: Context, ledger: Ledger) -> Iterator[Claim]:
+    """An idle role that takes cores from the others. Without it, they share all the work."""
+    run, starved = context.run, starvation(context.run)
+    group = [
+        cause
+        for cause in blame.causes_of_waiting(run)
+        if cause.is_of_other_role and cause.waiting_role in surplus_roles(run)
+    ]
+    if not starved or not group or ledger.has_found("shared-cores"):
+        return
+    surplus = sum(len(blame.ranks_of_role(run, role)) for role in surplus_roles(run))
+    saving_ns = run.length_ns - starved.work_ns / (run.recorded_ranks - surplus)
+    finding = _uneven_roles(run, group, sum(each.cost_ns for each in group) / run.recorded_ranks)
+    waiting, _ = _role(run, group[0].waiting_role)
+    finding = replace(
+        finding,
+        evidence=f"{finding.evidence} The host has too few cores only because of {waiting}.",
+        saving_ns=saving_ns,
+        limit_ns=starved.added_ns,
+    )
+    own_ns = min(starved.own_ns, finding.saving_ns)
+    yield Claim(finding, idle_ranks_ns=finding.saving_ns - own_ns, core_wait_ns=own_ns)
+
+
 def waiting_claim(run: Run, finding: Finding) -> Claim:
     """The ledger has the waiting between polls as time outside MPI."""
     split = blame.mpi_split(run)
@@ -216,11 +255,13 @@ def _claim(run: Run, group: list[Cause], saving_ns: float, ledger: Ledger) -> Cl
     first = group[0]
     if first.is_of_other_role:
         return waiting_claim(run, _uneven_roles(run, group, saving_ns))
-    if first.cause != "no_cpu" and _is_moving(run, first):
+    if first.cause != "no_cpu" and lateness.is_moving(run, first):
         return waiting_claim(run, _moving_imbalance(run, group, saving_ns))
     slow = first.cause != "io" and uneven_totals.slow_host(run, run.select(first.late_rank), ledger)
     if slow:
         return uneven_totals.claim_of(slow, ledger)
+    if lateness.may_be_core_speed(run, first) and not lateness.is_place_certain(run, first):
+        return waiting_claim(run, _slightly_late(run, first, saving_ns))
     return waiting_claim(run, _imbalance(run, group, saving_ns))
 
 
@@ -231,11 +272,14 @@ def late_ranks(context: Context, ledger: Ledger) -> Iterator[Claim]:
     for claim in uneven_totals.late_ranks(context, ledger, only_on_gpu=has_blame):
         ledger = ledger.after(claim)
         yield claim
+    has_surplus = ledger.has_found("uneven-roles")
     causes = [
         cause
         for cause in blame.causes_of_waiting(run)
-        if not cause.is_unexplained
+        if not lateness.is_unexplained(run, cause)
+        and not lateness.is_brief_lack_of_cpu(run, cause)
         and cause.cause != "tool"
+        and not (has_surplus and (cause.cause == "no_cpu" or cause.is_of_other_role))
         and not any(map(ledger.has_found, EARLIER_RULES.get(cause.cause, ())))
     ]
     for group in _groups(causes)[:MAX_FINDINGS]:

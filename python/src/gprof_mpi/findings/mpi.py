@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from gprof_mpi._util import units
 from gprof_mpi._util.arrays import Flags, Floats, sum_by_key
 from gprof_mpi.analysis import blame
-from gprof_mpi.analysis.blame_sites import call_site
+from gprof_mpi.analysis.blame_sites import call_site, function_name
+from gprof_mpi.findings import lateness
 from gprof_mpi.findings.base import Context, Finding, advice, argmax_among, assuming
 from gprof_mpi.findings.calls import TINY_BYTES, call_sizes, described
 from gprof_mpi.findings.imbalance import waiting_claim
 from gprof_mpi.findings.ledger import Claim, Ledger
 from gprof_mpi.model.run import Run
 
+RULES_ON_CALLS = ("tiny-messages", "tiny-reductions", "large-messages", "large-collectives")
 MANY_CALLS = 1000
 MAX_NS_PER_CALL = 5000
 """Without /blame, time beyond this in a tiny call is taken for waiting."""
 MAX_JITTER_NS = 50_000
-"""Up to this much unexplained waiting in a tiny call would go with the call."""
+"""Up to this much unexplained waiting in a call would go with the call."""
+MAX_SLOWDOWN, MAX_NS_PER_BYTE = 3, 1
+"""A call that is slower than both of these, against the fastest of its size, is waiting."""
+MOST = 0.75
+"""Tiny collectives or messages with this part of the cost of both get a finding of their own."""
+BY_NUMBER = ": their number costs, and not their size"
 ON_ONE_HOST = (
     "Use fewer ranks, with more work or more threads for each, on as few hosts as will do."
 )
@@ -37,9 +45,8 @@ def _of_waits(run: Run, column: str) -> Floats:
 
 def _unexplained_part(run: Run) -> float:
     """Of the waiting."""
-    causes = blame.causes_of_waiting(run)
-    unexplained = sum(each.cost_ns for each in causes if each.is_unexplained)
-    return unexplained / max(sum(each.cost_ns for each in causes), 1)
+    all_ns = sum(each.cost_ns for each in blame.causes_of_waiting(run)) / run.recorded_ranks
+    return lateness.unexplained_ns(run) / max(all_ns, 1)
 
 
 def _cost_of_tiny_calls(run: Run) -> Floats:
@@ -65,9 +72,8 @@ def _tiny_calls(context: Context, ledger: Ledger, among: Flags, noun: str) -> Fi
     is_collective = noun != "messages"
     evidence = (
         f"A rank {'joins' if is_collective else 'sends'} {units.count(round(calls))} {noun} "
-        f"of under {units.size(TINY_BYTES)}, which take {units.time(time_ns)}: their number costs, "
-        f"and not their size. {units.share(sizes.tiny_calls[node] / calls)} are "
-        f"{described(run, node)}."
+        f"of under {units.size(TINY_BYTES)}, which take {units.time(time_ns)}{BY_NUMBER}. "
+        f"{units.share(sizes.tiny_calls[node] / calls)} are {described(run, node)}."
     )
     if not blame.knows_waiting(run):
         evidence += " " + assuming(f"up to {units.time(MAX_NS_PER_CALL)} of a call is its own cost")
@@ -92,6 +98,18 @@ def _tiny_calls(context: Context, ledger: Ledger, among: Flags, noun: str) -> Fi
     )
 
 
+def _together(more: Finding, fewer: Finding) -> Finding:
+    """Where both sorts are frequent, the jitter that one no longer met would move to the other. So
+    the saving is that of a remedy for both, such as fewer ranks or iterations."""
+    return replace(
+        more,
+        title=f"{more.title} and {fewer.title.rpartition(' ')[2]}",
+        evidence=f"{more.evidence} {fewer.evidence.replace(BY_NUMBER, '')}",
+        saving_ns=more.saving_ns + fewer.saving_ns,
+        limit_ns=more.limit_ns + fewer.limit_ns,
+    )
+
+
 def _traffic(run: Run) -> Flags:
     return run.nodes.of_kind("mpi") & ~run.nodes.of_role("io")
 
@@ -108,23 +126,25 @@ def tiny_messages(context: Context, ledger: Ledger) -> Iterator[Claim]:
         (_traffic(run) & ~sizes.is_collective, "messages"),
     )
     found = [each for sort in sorts if (each := _tiny_calls(context, ledger, *sort))]
-    found.sort(key=lambda each: -each.saving_ns)
-    # One remedy often removes both sorts, so together they can make the first worth reporting.
-    is_worthwhile = context.is_significant(sum(each.saving_ns for each in found))
-    for finding in found:
-        is_first = finding is found[0]
-        yield Claim(finding, finding.saving_ns, is_always_reported=is_worthwhile and is_first)
+    savings_ns = [each.saving_ns for each in found]
+    if len(found) == 2 and max(savings_ns) < MOST * sum(savings_ns):
+        counts = [sizes.tiny_calls[among & (run.timings.bytes > 0)].sum() for among, _ in sorts]
+        found = [_together(*(found if counts[0] >= counts[1] else reversed(found)))]
+    for finding in sorted(found, key=lambda each: -each.saving_ns):
+        yield Claim(finding, finding.saving_ns)
 
 
 def _time_moving_data(run: Run) -> Floats:
     """For each node. Where waiting is only estimated, the slower transfers pass for it. In matched
-    calls, so does their uneven end."""
+    calls, so does their uneven end, and the jitter that each call makes all ranks wait for."""
     transfer_ns, latency_ns = _of_waits(run, "transfer_ns"), _of_waits(run, "latency_ns")
     node, method = run.read("waits", "node", "method").values()
     is_estimate = np.zeros(len(run.nodes), bool)
     is_estimate[node] = np.array(run.file.names("waits", "method", method), str) == "estimate"
     unexplained_ns = _of_waits(run, "mean_ns") * _unexplained_part(run)
-    unexplained_ns = np.where(is_estimate, unexplained_ns, np.minimum(unexplained_ns, transfer_ns))
+    most_ns = np.maximum(transfer_ns, MAX_JITTER_NS * run.timings.count / run.recorded_ranks)
+    slowest_ns = np.maximum(MAX_SLOWDOWN * transfer_ns, MAX_NS_PER_BYTE * call_sizes(run).bytes)
+    unexplained_ns = np.minimum(unexplained_ns, np.where(is_estimate, slowest_ns, most_ns))
     return transfer_ns + np.where(transfer_ns > latency_ns, unexplained_ns, 0)
 
 
@@ -172,12 +192,28 @@ def large_transfers(context: Context, ledger: Ledger) -> Iterator[Claim]:
 
 
 def _turns_or_dependence(run: Run, saving_ns: float) -> Finding:
-    """For the rows of /blame that name no place."""
-    causes = [each for each in blame.causes_of_waiting(run) if each.is_unexplained]
-    first = causes[0]
-    if first.cause == "work":
+    """For the rows of /blame that explain nothing."""
+    first = next(
+        each for each in blame.causes_of_waiting(run) if lateness.is_unexplained(run, each)
+    )
+    if lateness.may_be_core_speed(run, first):
+        title = "Ranks take turns at being a little late"
+        most = f", most in {function_name(run, first.function)}" if first.function >= 0 else ""
+        why = (
+            f"In each step another rank takes longer, by {units.share(lateness.share_of_work(run))}"
+            f" of its work{most}. Cores whose speed varies do that, as do work that moves "
+            "and messages that are slow to arrive."
+        )
+        next_step = advice(
+            "Ask for whole hosts (sbatch --exclusive), and leave each core's second hardware "
+            "thread free. If the program can balance its load as it runs, turn that on.",
+            "let a rank go on without the others, or synchronise less often.",
+        )
+    elif first.cause == "work":
         title = "Ranks take turns at being late"
-        why = "In each step another rank has more to do, but the samples are too few to tell what."
+        why = (
+            "Now one rank has more to do and now another, but the samples are too few to tell what."
+        )
         next_step = advice(
             "Run for longer or raise GPROF_MPI_SAMPLE_RATE to find the function. If the program "
             "can balance its load as it runs, turn that on.",
@@ -236,12 +272,18 @@ def _waiting_of_unknown_cause(context: Context, ledger: Ledger, saving_ns: float
     )
 
 
+def _claimed_jitter_ns(run: Run, ledger: Ledger) -> float:
+    """What the findings on small and large calls have taken beyond latency and transfer."""
+    split = blame.mpi_split(run)
+    claimed_ns = sum(each.saving_ns for each in ledger.findings if each.rule in RULES_ON_CALLS)
+    return max(claimed_ns - split.latency_ns - split.transfer_ns, 0)
+
+
 def waiting(context: Context, ledger: Ledger) -> Iterator[Claim]:
     run = context.run
     if blame.knows_waiting(run):
-        all_ns = sum(each.cost_ns for each in blame.causes_of_waiting(run)) / run.recorded_ranks
         left_ns = ledger.idle_ranks_ns + blame.mpi_split(run).polling_ns
-        saving_ns = min(all_ns * _unexplained_part(run), left_ns)
+        saving_ns = min(lateness.unexplained_ns(run) - _claimed_jitter_ns(run, ledger), left_ns)
         if context.is_significant(saving_ns):
             yield waiting_claim(run, _turns_or_dependence(run, saving_ns))
         return

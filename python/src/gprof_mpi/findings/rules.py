@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+import numpy as np
+
+from gprof_mpi.analysis.blame import knows_waiting
 from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.findings import (
     cpu_binding,
@@ -27,6 +29,7 @@ from gprof_mpi.findings.slowdown import rule as slowdown
 
 LEDGER_RULES: tuple[Callable[[Context, Ledger], Iterator[Claim]], ...] = (
     cpu_binding.shared_cores,
+    imbalance.surplus_ranks,
     cpu_binding.too_few_cores,
     io.file_io,
     slowdown.slowdown,
@@ -58,12 +61,20 @@ OTHER_RULES: tuple[Callable[[Context], Iterator[Finding]], ...] = (
 """The rules that need no ledger, in the order of their findings."""
 
 
+def _importance(context: Context, finding: Finding) -> float:
+    """Where blame has looked for a cause and found none, the saving is unsure and counts half."""
+    is_unsure = finding.rule == "mpi-wait" and knows_waiting(context.run)
+    return float(np.nan_to_num(finding.saving_ns)) / (2 if is_unsure else 1)
+
+
 def _with_savings(context: Context) -> tuple[Finding, ...]:
     ledger = Ledger.opening(context)
     for rule in LEDGER_RULES:
         for claim in rule(context, ledger):
             after = ledger.after(claim)
-            if claim.is_always_reported or context.is_significant(after.findings[-1].saving_ns):
+            if claim.is_always_reported or context.is_significant(
+                _importance(context, after.findings[-1])
+            ):
                 ledger = after
         if rule is cpu_binding.too_few_cores:  # a busy host must not hide the program's own faults
             context = context.shortened_by(ledger.saved_ns)
@@ -79,8 +90,8 @@ def _with_hint_on_symbols(finding: Finding) -> Finding:
 
 
 def find(scope: Scope) -> list[Finding]:
-    """The findings on the scope's whole run, the largest saving first."""
+    """The findings on the scope's whole run, the most important first."""
     context = Context(scope)
     found = [*_with_savings(context), *(each for rule in OTHER_RULES for each in rule(context))]
     found = [_with_hint_on_symbols(each) for each in found]
-    return sorted(found, key=lambda each: 0 if math.isnan(each.saving_ns) else -each.saving_ns)
+    return sorted(found, key=lambda each: -_importance(context, each))

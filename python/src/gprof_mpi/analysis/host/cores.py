@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gprof_mpi._util.arrays import Flags, Floats, Ints, known_max
+from gprof_mpi._util.cpu_lists import parse_cpus
 from gprof_mpi.analysis.blame import moving_ns
 from gprof_mpi.analysis.cache import cached_per_run
 from gprof_mpi.analysis.host.threads import by_rank, thread_columns
@@ -20,6 +21,8 @@ MIN_BUSY_SHARE = 0.1
 MOST_DELAY = 2
 """A rank without a core delays the job by at most this many times its wait: ranks that exchange
 messages also stand still while their partner has none."""
+MIN_IDLE_SHARE = 0.5
+"""A role is idle if its ranks wait for this share of their time."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Starvation:
     """The mean of what a rank lost outside MPI."""
     added_ns: float
     """How much shorter the run would be with a core for each thread."""
+    work_ns: float
+    """The sum of the ranks' time outside MPI, had they lacked no core."""
 
 
 def _most_of_other_threads(run: Run, column: str) -> Floats:
@@ -66,6 +71,7 @@ def starvation(run: Run) -> Starvation | None:
         runnable,
         float(lost.mean()),
         float(np.clip(run.length_ns - needed_ns, 0, most_ns)),
+        float(np.nansum(run.useful_ns - lost + messages_ns)),
     )
 
 
@@ -77,3 +83,23 @@ def busy_threads(run: Run, among: Flags) -> tuple[list[str], float]:
     is_busy = rows["cpu_ns"] + rows["runnable_ns"] >= MIN_BUSY_SHARE * run.wall_ns[at]
     cpus = [run.text(text) for text in rows["cpus"][among[at] & is_busy].tolist()]
     return cpus, float(rows["cpu_ns"][among[at]].clip(0).sum())
+
+
+@cached_per_run
+def surplus_roles(run: Run) -> set[int]:
+    """The idle roles, if the most starved rank's host has too few CPUs with their ranks and enough
+    without. Such ranks spin while they wait, and so starve the others."""
+    if not (starved := starvation(run)):
+        return set()
+    ranks, roles, waiting_ns = run.read("rank_waits", "rank", "role", "waiting_ns").values()
+    waiting_share = {
+        role: waiting_ns[roles == role].sum() / run.wall_ns[ranks[roles == role]].sum()
+        for role in np.unique(roles).tolist()
+    }
+    idle_roles = {role for role, share in waiting_share.items() if share >= MIN_IDLE_SHARE}
+    is_here = run.host == run.host[starved.ranks[0]]
+    is_working = is_here.copy()
+    is_working[ranks[np.isin(roles, list(idle_roles))]] = False
+    all_threads, working_threads = (busy_threads(run, among)[0] for among in (is_here, is_working))
+    cpus = len(frozenset().union(*map(parse_cpus, all_threads)))
+    return idle_roles if 0 < len(working_threads) <= cpus < len(all_threads) else set()
