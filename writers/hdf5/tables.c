@@ -69,58 +69,74 @@ void gpm_hdf5_set_partial(struct gpm_hdf5_file *file, bool partial)
     set_attribute(file->id, "partial", H5T_NATIVE_INT64, &(int64_t){partial});
 }
 
-/* Enums have 64 bits like everything else, which compression takes away again. */
+/* Enums have 64 bits like everything else, which compression takes away again. They stay open. */
 static hid_t type_of(const struct gpm_column *column)
 {
+    static hid_t enums[GPM_TYPE_COUNT];
     const struct gpm_enum_schema *members = &gpm_enums[column->type];
-    if (column->type == GPM_TYPE_REAL)
-        return gpm_h5_check(H5Tcopy(H5T_NATIVE_DOUBLE));
     if (!members->count)
-        return gpm_h5_check(H5Tcopy(H5T_NATIVE_INT64));
-    hid_t type = gpm_h5_check(H5Tenum_create(H5T_NATIVE_INT64));
+        return column->type == GPM_TYPE_REAL ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64;
+    hid_t *type = &enums[column->type];
+    if (*type)
+        return *type;
+    *type = gpm_h5_check(H5Tenum_create(H5T_NATIVE_INT64));
     for (int64_t value = 0; value < (int64_t)members->count; value++)
-        gpm_h5_check(H5Tenum_insert(type, members->names[value], &value));
-    return type;
+        gpm_h5_check(H5Tenum_insert(*type, members->names[value], &value));
+    return *type;
 }
 
-static hid_t create_column(hid_t group, const struct gpm_column *column, hsize_t rows)
+static hid_t column_layout(hsize_t rows)
 {
-    static const char *const indexed[GPM_TYPE_COUNT] = {
-        [GPM_TYPE_TEXT] = "/strings",       [GPM_TYPE_INLINE_TEXT] = "/strings",
-        [GPM_TYPE_NODE] = "/nodes",         [GPM_TYPE_FRAME] = "/frames",
-        [GPM_TYPE_FUNCTION] = "/functions", [GPM_TYPE_SITE] = "/sites"};
-    bool is_large = rows >= MIN_DEFLATED_ROWS, may_grow = rows == GPM_CHUNK_ROWS;
-    hid_t type = type_of(column), layout = gpm_h5_check(H5Pcreate(H5P_DATASET_CREATE));
-    hid_t space =
-        gpm_h5_check(H5Screate_simple(1, &rows, may_grow ? &(hsize_t){H5S_UNLIMITED} : NULL));
+    hid_t layout = gpm_h5_check(H5Pcreate(H5P_DATASET_CREATE));
     if (rows)
         gpm_h5_check(H5Pset_chunk(layout, 1, &rows));
-    if (is_large) { /* deflate has a checksum of its own */
+    if (rows >= MIN_DEFLATED_ROWS) { /* deflate has a checksum of its own */
         gpm_h5_check(H5Pset_shuffle(layout));
         gpm_h5_check(H5Pset_deflate(layout, 1));
     } else if (rows) {
         gpm_h5_check(H5Pset_fletcher32(layout));
     }
+    return layout;
+}
+
+static hid_t create_column(hid_t group, const struct gpm_column *column, hid_t space, hid_t layout)
+{
+    static const char *const indexed[GPM_TYPE_COUNT] = {
+        [GPM_TYPE_TEXT] = "/strings",       [GPM_TYPE_INLINE_TEXT] = "/strings",
+        [GPM_TYPE_NODE] = "/nodes",         [GPM_TYPE_FRAME] = "/frames",
+        [GPM_TYPE_FUNCTION] = "/functions", [GPM_TYPE_SITE] = "/sites"};
     hid_t dataset = gpm_h5_check(
-        H5Dcreate2(group, column->name, type, space, H5P_DEFAULT, layout, H5P_DEFAULT));
+        H5Dcreate2(group, column->name, type_of(column), space, H5P_DEFAULT, layout, H5P_DEFAULT));
     set_text_attribute(dataset, "unit", column->unit);
     set_text_attribute(dataset, "description", column->description);
     if (indexed[column->type])
         set_text_attribute(dataset, "index_of", indexed[column->type]);
-    gpm_h5_check(H5Sclose(space));
-    gpm_h5_check(H5Pclose(layout));
-    gpm_h5_check(H5Tclose(type));
     return dataset;
+}
+
+/* Past 8 members, HDF5 by default gives a group a heap and a B-tree, which take longer to make. */
+static hid_t create_group(hid_t file, const char *name, size_t members)
+{
+    enum { MAX_LISTED_MEMBERS = 64, TYPICAL_NAME_LENGTH = 12 };
+    hid_t layout = gpm_h5_check(H5Pcreate(H5P_GROUP_CREATE));
+    gpm_h5_check(H5Pset_link_phase_change(layout, MAX_LISTED_MEMBERS, MAX_LISTED_MEMBERS));
+    gpm_h5_check(H5Pset_est_link_info(layout, (unsigned)members, TYPICAL_NAME_LENGTH));
+    hid_t group = gpm_h5_check(H5Gcreate2(file, name, H5P_DEFAULT, layout, H5P_DEFAULT));
+    gpm_h5_check(H5Pclose(layout));
+    return group;
 }
 
 static void create_table(struct gpm_hdf5_file *file, enum gpm_table table)
 {
     const struct gpm_table_schema *schema = &gpm_tables[table];
     struct gpm_table_writer *writer = &file->tables[table];
-    hid_t group =
-        gpm_h5_check(H5Gcreate2(file->id, schema->name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    const hsize_t rows = writer->buffered, most = rows == GPM_CHUNK_ROWS ? H5S_UNLIMITED : rows;
+    hid_t group = create_group(file->id, schema->name, schema->width);
+    hid_t space = gpm_h5_check(H5Screate_simple(1, &rows, &most)), layout = column_layout(rows);
     for (size_t i = 0; i < schema->width; i++)
-        writer->columns[i] = create_column(group, &schema->columns[i], writer->buffered);
+        writer->columns[i] = create_column(group, &schema->columns[i], space, layout);
+    gpm_h5_check(H5Pclose(layout));
+    gpm_h5_check(H5Sclose(space));
     gpm_h5_check(H5Gclose(group));
 }
 
@@ -223,9 +239,14 @@ void gpm_hdf5_write_strings(struct gpm_hdf5_file *file, const struct gpm_array *
     gpm_h5_check(H5Sclose(space));
 }
 
+static bool is_deflated(const struct gpm_table_writer *writer)
+{
+    return writer->written + writer->buffered >= MIN_DEFLATED_ROWS;
+}
+
 static void close_table(struct gpm_hdf5_file *file, enum gpm_table table)
 {
-    while (write_oldest_chunk())
+    while (is_deflated(&file->tables[table]) && write_oldest_chunk())
         continue;
     for (size_t column = 0; column < gpm_tables[table].width; column++) {
         gpm_h5_check(H5Dclose(file->tables[table].columns[column]));
@@ -233,13 +254,18 @@ static void close_table(struct gpm_hdf5_file *file, enum gpm_table table)
     }
 }
 
+/* HDF5 slows down with each open dataset, so only tables that are being compressed stay open. */
 void gpm_hdf5_finish_tables(struct gpm_hdf5_file *file)
 {
+    for (enum gpm_table table = 0; table < GPM_TABLE_COUNT; table++) {
+        if (table == GPM_TABLE_digest)
+            continue;
+        write_buffered(file, table);
+        if (!is_deflated(&file->tables[table]))
+            close_table(file, table);
+    }
     for (enum gpm_table table = 0; table < GPM_TABLE_COUNT; table++)
-        if (table != GPM_TABLE_digest)
-            write_buffered(file, table);
-    for (enum gpm_table table = 0; table < GPM_TABLE_COUNT; table++)
-        if (table != GPM_TABLE_digest)
+        if (table != GPM_TABLE_digest && is_deflated(&file->tables[table]))
             close_table(file, table);
 }
 
