@@ -18,7 +18,9 @@ WRITERS = {"shuffle": True, "compression": 1}
 def test_any_rows_in_any_layout(tmp_path, monkeypatch, layout):
     monkeypatch.setattr(hdf5_columns, "MIN_INFLATED_ROWS", 0)
     with h5py.File(tmp_path / "columns.hdf", "w") as file:
-        for name, values in {"signed": VALUES, "sparse": VALUES & 0xFF00FF}.items():
+        repeating = np.arange(1000) // 200 - 1  # some chunks equal the one before
+        columns = {"signed": VALUES, "sparse": VALUES & 0xFF00FF, "repeating": repeating}
+        for name, values in columns.items():
             column = file.create_dataset(name, data=values, chunks=(64,), **layout)
             if layout is WRITERS:  # HDF5 may store a chunk without its filters
                 column.id.write_direct_chunk((64,), values[64:128].tobytes(), filter_mask=0b11)

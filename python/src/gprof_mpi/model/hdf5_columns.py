@@ -70,11 +70,16 @@ class StoredColumn:
             return self._read_through_hdf5(rows)
         starts = range(rows.start // size * size, rows.stop, size)
         chunks = np.zeros((len(starts), size), VALUE)
-        for start, chunk in zip(starts, chunks, strict=True):
+        previous = b""
+        for number, start in enumerate(starts):
             skipped_filters, deflated = self.id.read_direct_chunk((start,))
             if skipped_filters:
                 return self._read_through_hdf5(rows)
-            _inflate(deflated, chunk)
+            if number and deflated == previous:  # many columns are all 0, or all unknown
+                chunks[number] = chunks[number - 1]
+            else:
+                _inflate(deflated, chunks[number])
+            previous = deflated
         return chunks.ravel()[rows.start - starts[0] : rows.stop - starts[0]]
 
     def _read_through_hdf5(self, rows: range) -> Ints:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import bisect
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,7 @@ class ProfileFile:
         self._tables: dict[str, StoredTable] = {}
         self._derived: dict[tuple[str, str], DerivedColumn] = {}
         self._replaced: dict[int, str] = {}
+        self._rows_of_ranks: dict[tuple[str, range], range] = {}
         self._file = self._open()
         with self._reading():
             self._check_format()
@@ -224,11 +226,12 @@ class ProfileFile:
         """The rows of some ranks, found by bisection: the writer sorts rows by rank."""
         if ranks is None or ranks == self.ranks or not (stored := self._column(table, "rank")):
             return range(self.length(table))
-        column = h5py.Dataset(stored.id)
-        with self._reading():
-            return range(
-                bisect.bisect_left(column, ranks.start), bisect.bisect_left(column, ranks.stop)
-            )
+        if (table, ranks) not in self._rows_of_ranks:
+            column = h5py.Dataset(stored.id)
+            with self._reading():
+                ends = [bisect.bisect_left(column, rank) for rank in (ranks.start, ranks.stop)]
+            self._rows_of_ranks[table, ranks] = range(*ends)
+        return self._rows_of_ranks[table, ranks]
 
     def read(self, table: str, *columns: str, ranks: range | None = None) -> Columns:
         if columns:
@@ -240,11 +243,12 @@ class ProfileFile:
         """Reads a table that may not fit in memory, in blocks of whole ranks. Each block also has
         the column `rank`."""
         rows, done = self._rows(table, ranks), 0
-        source = self._blocks(table, columns, rows)
         if len(rows) <= BLOCK_ROWS:
-            yield from source
+            yield from self._blocks(table, columns, rows, map)
             return
-        with ThreadPoolExecutor(1) as reader:  # decompresses the next block in the background
+        # The next block is decompressed in the background, two columns at a time.
+        with ThreadPoolExecutor(2) as column_readers, ThreadPoolExecutor(1) as reader:
+            source = self._blocks(table, columns, rows, column_readers.map)
             coming = reader.submit(next, source, None)
             while (block := coming.result()) is not None:
                 coming = reader.submit(next, source, None)
@@ -252,7 +256,9 @@ class ProfileFile:
                 done += len(block["rank"])
                 self.on_progress(table, done, len(rows))
 
-    def _blocks(self, table: str, columns: Iterable[str], rows: range) -> Iterator[Columns]:
+    def _blocks(
+        self, table: str, columns: tuple[str, ...], rows: range, map_: Callable[..., Iterator[Ints]]
+    ) -> Iterator[Columns]:
         start = rows.start
         while start < rows.stop:
             rank = self._read(table, "rank", range(start, min(start + BLOCK_ROWS, rows.stop)))
@@ -263,5 +269,6 @@ class ProfileFile:
             if not len(rank) or (rank[1:] < rank[:-1]).any():
                 raise self.damaged(f"/{table} is not in order of rank")
             block = range(start, start + len(rank))
-            yield {"rank": rank} | {column: self._read(table, column, block) for column in columns}
+            values = map_(self._read, repeat(table), columns, repeat(block))
+            yield {"rank": rank} | dict(zip(columns, values, strict=True))
             start = block.stop

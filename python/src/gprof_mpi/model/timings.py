@@ -33,18 +33,38 @@ class Block:
         self.node, self.first_rank = self.rows["node"], int(self.rows["rank"][0])
         self.column = self.rows["rank"] - self.first_rank
         self.width = int(self.column[-1]) + 1
-        cells, shape = self.node * self.width + self.column, (len(self.nodes), self.width)
-        self.time: Floats = np.zeros(shape)
+        self._common_nodes = self._find_common_nodes()
         self.row_ns, has_time = np.maximum(self.rows["total_ns"], 0), self.rows["timed"] > 0
         self.has_estimates = bool(self.rows["untimed_ns"].max() >= 0)
         if self.has_estimates:
             self.row_ns += np.maximum(self.rows["untimed_ns"], 0)
             has_time |= self.rows["untimed_ns"] > 0
-        self.time.ravel()[cells] = self.row_ns
-        self.is_timed: Flags = np.zeros(shape, bool)
-        self.is_timed.ravel()[cells] = has_time
+        self.time: Floats = np.zeros((len(self.nodes), self.width))
+        self.is_timed: Flags = np.zeros(self.time.shape, bool)
+        self._scatter(self.row_ns, self.time)
+        self._scatter(has_time, self.is_timed)
         main_ns = self.rows["main_ns"]
         self.threaded_rows = np.flatnonzero((main_ns >= 0) & (main_ns < self.rows["total_ns"]))
+
+    def _find_common_nodes(self) -> Ints | None:
+        """The nodes of each rank, if all have the same. The rows are then a matrix already."""
+        if len(self.node) % self.width:
+            return None
+        nodes, columns = self.node.reshape(self.width, -1), self.column.reshape(self.width, -1)
+        is_matrix = (nodes == nodes[0]).all() and (columns[:, 0] == columns[:, -1]).all()
+        return nodes[0] if is_matrix and (np.diff(columns[:, 0]) == 1).all() else None
+
+    def _scatter(self, values: Ints | Flags, matrix: Floats | Flags) -> None:
+        if self._common_nodes is None:
+            matrix.ravel()[self.node * self.width + self.column] = values
+        else:
+            matrix[self._common_nodes] = values.reshape(self.width, -1).T
+
+    def sum_by_node(self, values: Ints) -> Ints:
+        if self._common_nodes is None:
+            return sum_ints_by_key(self.node, values, len(self.nodes))
+        sums = values.reshape(self.width, -1).sum(axis=0)
+        return sum_ints_by_key(self._common_nodes, sums, len(self.nodes))
 
     @cached_property
     def on_other_threads(self) -> Floats:
@@ -160,7 +180,7 @@ class Timings:
                 rows["covered"] = np.where(rows["untimed_ns"] >= 0, rows["count"], rows["timed"])
             for name, total in sums.items():
                 if (values := block.rows[name]).max() > 0:
-                    total += sum_ints_by_key(block.node, np.maximum(values, 0), len(nodes))
+                    total += block.sum_by_node(np.maximum(values, 0))
         self.count, self.timed, self.bytes = sums["count"], sums["timed"], sums["bytes"]
         self.bytes_received, self.bounded = sums["bytes_received"], sums["bounded"]
         self.covered = sums["covered"]
