@@ -10,6 +10,7 @@
 
 struct gpm_collective_group {
     uint64_t calls;
+    bool has_overlapped; /* two threads were in its collectives at once, which ends the matching */
     /* It has no members if it cannot be matched: for one rank, an intercommunicator, ranks of
      * another job, or past GPM_MAX_COLLECTIVE_GROUPS. */
     struct gpm_instance_group instances;

@@ -27,7 +27,11 @@ GPM_HOT void gpm_note_collective(const struct gpm_call *call, uint64_t start, MP
         group = gpm_comm_find_group(call->mpi);
     const uint64_t number =
         GPM_LIKELY(gpm_mpi_is_serialized) ? ++group->calls : GPM_ADD(group->calls, 1);
-    if (GPM_UNLIKELY(!call->node || !group->instances.members))
+    /* Threads whose collectives overlap may finish them in another order on each rank. */
+    if (GPM_UNLIKELY(!gpm_mpi_is_serialized) && call->node &&
+        start < GPM_LOAD(group->instances.last_end))
+        GPM_STORE(group->has_overlapped, true);
+    if (GPM_UNLIKELY(!call->node || !group->instances.members || GPM_LOAD(group->has_overlapped)))
         return;
     const uint64_t duration = (uint64_t)call->ticks;
     gpm_instance_offer(&group->instances,

@@ -38,6 +38,11 @@ def test_a_killed_job_has_its_blame(run, program):
     check_reductions(run.recover().profile)
 
 
+def test_collectives_that_overlap_on_threads_are_not_matched(run, program):
+    profile = run(program, "overlapping", ranks=3, preload=False).profile
+    assert profile.waits.one(name="MPI_Allreduce").method == "estimate"
+
+
 def test_each_way_of_waiting_knows_its_peer(run, program):
     profile = run(program, "peers", ranks=3, preload=False).profile
     peers = {(row.name, row.peer) for row in profile.peer_waits.where(rank=0)}

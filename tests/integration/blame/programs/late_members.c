@@ -3,7 +3,9 @@
 
 #include <gprof_mpi.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 
 enum { LATE = 2 };
 static int rank;
@@ -36,6 +38,30 @@ static void reductions(void)
         delay();
         MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_SUM, reversed);
         MPI_Comm_free(&reversed);
+    }
+}
+
+static void *barrier_on(void *comm)
+{
+    sleep_ms(rank == LATE ? 100 : 0);
+    MPI_Barrier(*(MPI_Comm *)comm);
+    return NULL;
+}
+
+/* A barrier on another thread begins and ends while the ranks wait in a reduction. */
+static void overlapping(void)
+{
+    MPI_Comm copy;
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    for (int i = 0; i < 5; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, barrier_on, &copy);
+        if (rank == LATE)
+            pthread_join(thread, NULL);
+        delay();
+        MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        if (rank != LATE)
+            pthread_join(thread, NULL);
     }
 }
 
@@ -79,13 +105,17 @@ static void peers(void)
 
 int main(int argc, char **argv)
 {
-    MPI_Init(&argc, &argv);
+    const bool has_threads = strcmp(argv[1], "overlapping") == 0;
+    MPI_Init_thread(NULL, NULL, has_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &(int){0});
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int i = 1; i < argc; i++)
-        run_case(
-            (struct test_case[]){
-                CASE(after_many), CASE(reductions), CASE(killed), CASE(peers), {0}},
-            argv[i]);
+        run_case((struct test_case[]){CASE(after_many),
+                                      CASE(reductions),
+                                      CASE(killed),
+                                      CASE(peers),
+                                      CASE(overlapping),
+                                      {0}},
+                 argv[i]);
     MPI_Finalize();
     return 0;
 }
