@@ -2,6 +2,7 @@
 #include "collectors/kokkos/chained_tool.h"
 #include "collectors/kokkos/optional_hooks.h"
 #include "src/base/interval_tree.h"
+#include "src/base/scramble.h"
 #include "src/record/call_tree.h"
 #include "src/record/copies.h"
 #include "src/record/event_cost.h"
@@ -82,7 +83,7 @@ static struct gpm_copies_row *row_for(struct gpm_thread *thread, const struct gp
 {
     const gpm_ref ref = gpm_journal_ref(node);
     const uint64_t hash =
-        ((uintptr_t)from.address + 3 * (uintptr_t)to.address + ref) * 0x9e3779b97f4a7c15U;
+        ((uintptr_t)from.address + 3 * (uintptr_t)to.address + ref) * GPM_SCRAMBLE;
     struct gpm_cached_copy *cached =
         gpm_kokkos_state(thread)->copies[(hash >> 32) % GPM_COPY_CACHE_SETS];
     const uint64_t changes = gpm_memory_changes();

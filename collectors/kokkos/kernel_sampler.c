@@ -4,6 +4,7 @@
 #include "src/base/float_env.h"
 #include "src/base/hash_map.h"
 #include "src/base/path.h"
+#include "src/base/scramble.h"
 #include "src/config/settings.h"
 #include "src/format/limits.h"
 #include "src/journal/warnings.h"
@@ -42,7 +43,7 @@ bool gpm_kernel_sampler_start(void)
 static double uniform_random(uint64_t label_hash, uint64_t launch)
 {
     uint64_t bits = label_hash + (uint64_t)gpm_settings.sampler_seed * 0xd1342543de82ef95U +
-                    launch * 0x9e3779b97f4a7c15U;
+                    launch * GPM_SCRAMBLE;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
     return (double)((bits ^ bits >> 31) >> 11) * 0x1p-53;

@@ -13,6 +13,7 @@
 #include "src/base/descriptors.h"
 #include "src/base/io_counts.h"
 #include "src/base/module_table.h"
+#include "src/base/scramble.h"
 #include "src/base/worker_thread.h"
 #include "src/config/launcher_env.h"
 #include "src/config/run_token.h"
@@ -103,8 +104,7 @@ static int64_t time_to_next_look(bool has_blocked)
     static int64_t periods = LEAST_PERIODS;
     periods = has_blocked ? LEAST_PERIODS : GPM_MIN(periods * 3 / 2, MOST_PERIODS);
     const int64_t mean_ns = GPM_MIN(GPM_MAX(periods * period_ns, GPM_SECOND / 1000), GPM_SECOND);
-    return mean_ns / 2 +
-           (int64_t)((gpm_clock_ns() * 0x9e3779b97f4a7c15U >> 24) % (uint64_t)mean_ns);
+    return mean_ns / 2 + (int64_t)((gpm_clock_ns() * GPM_SCRAMBLE >> 24) % (uint64_t)mean_ns);
 }
 
 static void watch_until_stopped(void)

@@ -2,6 +2,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/errno_guard.h"
+#include "src/base/scramble.h"
 #include "src/base/timeout.h"
 
 #include <signal.h>
@@ -89,7 +90,7 @@ int gpm_cpu_timer_start(pid_t thread, int64_t period_ns)
     int timer;
     if (syscall(SYS_timer_create, gpm_cpu_clock_of(thread), &event, &timer) != 0)
         return -1;
-    const uint64_t random = gpm_clock_ns() * 0x9e3779b97f4a7c15U >> 24;
+    const uint64_t random = gpm_clock_ns() * GPM_SCRAMBLE >> 24;
     const struct itimerspec times = {.it_interval = to_timespec(period_ns),
                                      .it_value =
                                          to_timespec(1 + (int64_t)(random % (uint64_t)period_ns))};

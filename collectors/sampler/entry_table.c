@@ -1,6 +1,7 @@
 #include "collectors/sampler/entry_table.h"
 
 #include "src/base/hash_map.h"
+#include "src/base/scramble.h"
 #include "src/journal/journal.h"
 
 #include <stdlib.h>
@@ -21,7 +22,7 @@ void *gpm_entry_at(const struct gpm_entry_table *table, uint32_t number)
 /* The slot that holds the entry's number, or else the free one for it. */
 static uint32_t *slot_for(const struct gpm_entry_table *table, const void *entry)
 {
-    for (size_t at = gpm_hash(entry, GPM_ENTRY_KEY_BYTES) * 0x9e3779b97f4a7c15U >> 32;; at++) {
+    for (size_t at = gpm_hash(entry, GPM_ENTRY_KEY_BYTES) * GPM_SCRAMBLE >> 32;; at++) {
         uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
         if (!*slot || memcmp(gpm_entry_at(table, *slot), entry, GPM_ENTRY_KEY_BYTES) == 0)
             return slot;

@@ -1,5 +1,6 @@
 #include "collectors/sampler/instance_samples.h"
 
+#include "src/base/scramble.h"
 #include "src/format/limits.h"
 #include "src/record/instances.h"
 
@@ -19,7 +20,7 @@ static size_t count;
 /* A number from 0 to below `limit`, as good as random. */
 static int64_t draw(uint64_t seed, int64_t limit)
 {
-    return (int64_t)((seed * 0x9e3779b97f4a7c15U >> 16) % (uint64_t)limit);
+    return (int64_t)((seed * GPM_SCRAMBLE >> 16) % (uint64_t)limit);
 }
 
 /* Of each pair, one is chosen in proportion to its time, and then stands for both. */

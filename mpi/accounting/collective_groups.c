@@ -36,8 +36,7 @@ static uint64_t hash_members(const struct gpm_comm *comm)
 static struct gpm_collective_group *group_with(uint64_t id, int members)
 {
     struct gpm_collective_group *found = &unmatched;
-    gpm_critical_enter();
-    pthread_mutex_lock(&mutex);
+    gpm_critical_lock(&mutex);
     for (size_t probe = 0; probe < GPM_COUNT(groups) && found == &unmatched; probe++) {
         struct gpm_collective_group *group = &groups[((id >> 32) + probe) % GPM_COUNT(groups)];
         if (!group->instances.id)
@@ -45,8 +44,7 @@ static struct gpm_collective_group *group_with(uint64_t id, int members)
         if (group->instances.id == id)
             found = group;
     }
-    pthread_mutex_unlock(&mutex);
-    gpm_critical_leave();
+    gpm_critical_unlock(&mutex);
     return found;
 }
 

@@ -6,6 +6,7 @@
 #define GPM_MPI_ACCOUNTING_HANDLE_CACHE_H
 
 #include "src/base/hash_map.h"
+#include "src/base/scramble.h"
 #include "src/format/schema.h"
 
 #include <mpi.h>
@@ -71,8 +72,7 @@ GPM_HOT int64_t gpm_bytes(struct gpm_mpi_thread *mpi, int64_t count, MPI_Datatyp
 {
     if (GPM_UNLIKELY(count <= 0))
         return 0;
-    struct gpm_cached_type *cached =
-        &mpi->types[(uint64_t)(uintptr_t)type * 0x9e3779b97f4a7c15U >> 60];
+    struct gpm_cached_type *cached = &mpi->types[(uint64_t)(uintptr_t)type * GPM_SCRAMBLE >> 60];
     if (GPM_LIKELY(cached->handle == type && cached->size))
         return count * cached->size;
     return count * gpm_type_size_slow(cached, type);

@@ -8,41 +8,29 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct gpm_map comms = GPM_MAP_OF(uint64_t); /* a set: the values are unused */
 
-static void lock(void)
-{
-    gpm_critical_enter();
-    pthread_mutex_lock(&mutex);
-}
-
-static void unlock(void)
-{
-    pthread_mutex_unlock(&mutex);
-    gpm_critical_leave();
-}
-
 void gpm_comm_created(MPI_Comm comm)
 {
     if (comm == MPI_COMM_NULL)
         return;
-    lock();
+    gpm_critical_lock(&mutex);
     gpm_map_put(&comms, 1, (uintptr_t)comm);
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 void gpm_comm_freed(MPI_Comm comm)
 {
-    lock();
+    gpm_critical_lock(&mutex);
     void *entry = gpm_map_find(&comms, 1, (uintptr_t)comm);
     if (entry)
         gpm_map_remove(&comms, entry);
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 bool gpm_comm_is_live(MPI_Comm comm)
 {
-    lock();
+    gpm_critical_lock(&mutex);
     bool is_live = gpm_map_find(&comms, 1, (uintptr_t)comm);
-    unlock();
+    gpm_critical_unlock(&mutex);
     int is_finalized = 0;
     if (is_live)
         PMPI_Finalized(&is_finalized);

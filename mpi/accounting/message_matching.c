@@ -55,18 +55,6 @@ static struct gpm_array receives = GPM_ARRAY_OF(struct receive);
 static size_t held_back;
 static bool is_stopped;
 
-static void lock(void)
-{
-    gpm_critical_enter();
-    pthread_mutex_lock(&mutex);
-}
-
-static void unlock(void)
-{
-    pthread_mutex_unlock(&mutex);
-    gpm_critical_leave();
-}
-
 static struct known_comm *find_comm(MPI_Comm comm)
 {
     if (comm == MPI_COMM_WORLD)
@@ -83,7 +71,7 @@ static void forget_comm(MPI_Comm comm)
 
 void gpm_match_new_comm(MPI_Comm parent, MPI_Comm comm)
 {
-    lock();
+    gpm_critical_lock(&mutex);
     forget_comm(comm);
     struct known_comm *known = find_comm(parent);
     if (known) {
@@ -92,14 +80,14 @@ void gpm_match_new_comm(MPI_Comm parent, MPI_Comm comm)
         if (comm != MPI_COMM_NULL && (known = gpm_map_put(&comms, 1, (uintptr_t)comm)))
             known->id = id;
     }
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 void gpm_match_free_comm(MPI_Comm comm)
 {
-    lock();
+    gpm_critical_lock(&mutex);
     forget_comm(comm);
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 static int32_t world_rank(const struct gpm_call *call, int rank, MPI_Comm comm)
@@ -266,7 +254,7 @@ static void complete(const struct gpm_call *call, size_t index, struct gpm_handl
 void gpm_match_send(const struct gpm_call *call, struct gpm_envelope to, int64_t bytes)
 {
     struct address address;
-    lock();
+    gpm_critical_lock(&mutex);
     struct gpm_event event = event_of(call, true, bytes);
     if (resolve(call, to, &address)) {
         add_numbered(&address, call->thread->number, event);
@@ -277,42 +265,42 @@ void gpm_match_send(const struct gpm_call *call, struct gpm_envelope to, int64_t
         if (event.peer >= 0)
             gpm_timeline_add(event);
     }
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 void gpm_match_blocking_receive(const struct gpm_call *call, struct gpm_envelope from,
                                 struct gpm_handle_array status)
 {
     struct address address;
-    lock();
+    gpm_critical_lock(&mutex);
     if (resolve(call, from, &address) && post(call, &address, GPM_NO_KEY))
         complete(call, receives.count - 1, status, 0);
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 void gpm_match_post_receive(const struct gpm_call *call, struct gpm_envelope from, uint64_t key)
 {
     struct address address;
-    lock();
+    gpm_critical_lock(&mutex);
     if (resolve(call, from, &address) && post(call, &address, key) && key == GPM_NO_KEY &&
         address.peer != ANY_PEER && address.tag != MPI_ANY_TAG)
         mark_complete(receives.count - 1); /* it takes its turn, and has no event */
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 void gpm_match_change_key(uint64_t key, uint64_t new_key)
 {
-    lock();
+    gpm_critical_lock(&mutex);
     const size_t index = find_receive(key);
     if (index < receives.count)
         receive_at(index)->key = new_key;
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 void gpm_match_complete_receive(const struct gpm_call *call, uint64_t key,
                                 struct gpm_handle_array statuses, int index)
 {
-    lock();
+    gpm_critical_lock(&mutex);
     const size_t found = key == GPM_NO_KEY ? receives.count : find_receive(key);
     /* MPI leaves that part of the status unset where there was no request. */
     const bool has_request = !(key >> 63);
@@ -322,48 +310,48 @@ void gpm_match_complete_receive(const struct gpm_call *call, uint64_t key,
     } else if (found < receives.count) {
         complete(call, found, statuses, index);
     }
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 void gpm_match_define_persistent(const struct gpm_call *call, struct gpm_envelope envelope,
                                  bool is_send, uint64_t key)
 {
     struct address address;
-    lock();
+    gpm_critical_lock(&mutex);
     if (resolve(call, envelope, &address)) {
         struct persistent *request = key == GPM_NO_KEY ? NULL : gpm_map_put(&persistents, 1, key);
         is_stopped = !request;
         if (request)
             *request = (struct persistent){.address = address, .is_send = is_send};
     }
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 void gpm_match_start_persistent(const struct gpm_call *call, uint64_t key, int64_t bytes)
 {
-    lock();
+    gpm_critical_lock(&mutex);
     const struct persistent *request = gpm_map_find(&persistents, 1, key);
     if (request && request->is_send)
         add_numbered(&request->address, call->thread->number, event_of(call, true, bytes));
     else if (request)
         post(call, &request->address, key);
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 void gpm_match_free_persistent(uint64_t key)
 {
-    lock();
+    gpm_critical_lock(&mutex);
     struct persistent *request = gpm_map_find(&persistents, 1, key);
     if (request)
         gpm_map_remove(&persistents, request);
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 void gpm_match_stop(void)
 {
-    lock();
+    gpm_critical_lock(&mutex);
     is_stopped = true;
-    unlock();
+    gpm_critical_unlock(&mutex);
 }
 
 void gpm_match_withdraw_sends(const struct gpm_call *call)

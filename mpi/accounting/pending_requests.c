@@ -16,18 +16,14 @@ static uint64_t last_serial;
 
 static void lock(void)
 {
-    if (!gpm_mpi_is_serialized) {
-        gpm_critical_enter();
-        pthread_mutex_lock(&mutex);
-    }
+    if (!gpm_mpi_is_serialized)
+        gpm_critical_lock(&mutex);
 }
 
 static void unlock(void)
 {
-    if (!gpm_mpi_is_serialized) {
-        pthread_mutex_unlock(&mutex);
-        gpm_critical_leave();
-    }
+    if (!gpm_mpi_is_serialized)
+        gpm_critical_unlock(&mutex);
 }
 
 static struct gpm_request *find(MPI_Request handle)

@@ -1,5 +1,7 @@
 #include "src/base/hash_map.h"
 
+#include "src/base/scramble.h"
+
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,7 +87,7 @@ void gpm_map_clear(struct gpm_map *map)
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    hash = (hash ^ word) * GPM_SCRAMBLE;
     return hash ^ hash >> 29;
 }
 

@@ -4,6 +4,7 @@
 #define GPM_BASE_HASH_MAP_H
 
 #include "src/base/compiler.h"
+#include "src/base/scramble.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -23,9 +24,9 @@ struct gpm_map {
 /* The slot at which probing for the key starts. */
 GPM_HOT size_t gpm_map_home_slot(const struct gpm_map *map, uint64_t a, uint64_t b)
 {
-    uint64_t mixed = (a ^ (b * 0xc2b2ae3d27d4eb4fU)) * 0x9e3779b97f4a7c15U;
+    uint64_t mixed = (a ^ (b * 0xc2b2ae3d27d4eb4fU)) * GPM_SCRAMBLE;
     mixed ^= mixed >> 32;
-    return (size_t)((mixed * 0x9e3779b97f4a7c15U) >> 32) & (map->capacity - 1);
+    return (size_t)((mixed * GPM_SCRAMBLE) >> 32) & (map->capacity - 1);
 }
 
 GPM_HOT void *gpm_map_find(const struct gpm_map *map, uint64_t a, uint64_t b)

@@ -8,7 +8,7 @@ libcommon_la_SOURCES += \
 	src/base/io_counts.h src/base/isolation.c src/base/isolation.h src/base/local_time.c \
 	src/base/local_time.h src/base/log.c src/base/log.h src/base/module_table.c \
 	src/base/module_table.h src/base/path.c src/base/path.h src/base/sanitize_text.c \
-	src/base/sanitize_text.h src/base/shell_quote.c src/base/shell_quote.h \
+	src/base/sanitize_text.h src/base/scramble.h src/base/shell_quote.c src/base/shell_quote.h \
 	src/base/signal_context.c src/base/signal_context.h src/base/square_root.h \
 	src/base/temporary_file.c \
 	src/base/temporary_file.h src/base/thread_clock.h src/base/timeout.c src/base/timeout.h src/base/valgrind.h \

@@ -12,7 +12,7 @@
 #include <sched.h>
 
 struct gpm_thread_slot gpm_thread_calls_slot = {.bytes = sizeof(struct gpm_thread_calls)};
-static bool is_stopped;
+bool gpm_thread_calls_are_stopped;
 
 static struct gpm_open_wait *lock_blocking_call(struct gpm_thread *thread)
 {
@@ -35,7 +35,7 @@ uint32_t gpm_host_call_enter(const char *function, uint32_t tag, uint64_t stream
         return 0;
     struct gpm_open_wait *call = lock_blocking_call(thread);
     struct gpm_node *node = NULL;
-    if (!call->node && !GPM_LOAD(is_stopped)) {
+    if (!call->node && !GPM_LOAD(gpm_thread_calls_are_stopped)) {
         gpm_helper_begin_push(thread);
         node = call->node = gpm_enter(thread, gpm_child(thread, tag, function));
         gpm_helper_end_push(thread);
@@ -82,7 +82,7 @@ void gpm_host_call_thread_end(struct gpm_thread *thread)
 
 void gpm_host_calls_stop(void)
 {
-    __atomic_store_n(&is_stopped, true, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&gpm_thread_calls_are_stopped, true, __ATOMIC_SEQ_CST);
 }
 
 void gpm_host_calls_end_blocked(void)

@@ -15,7 +15,7 @@ void gpm_host_call_begin_free(uint64_t address);
 void gpm_host_call_end_free(uint64_t address);
 void gpm_host_call_free_all(uintptr_t owner);
 
-/* From now on, no blocking call that begins is recorded. */
+/* From now on, no launch, copy or blocking call that begins is recorded. */
 void gpm_host_calls_stop(void);
 /* After gpm_host_calls_stop: ends the nodes of the blocking calls that other threads are still in.
  * Call it before the backend detaches, since no callback reports their return afterwards. */

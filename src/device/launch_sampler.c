@@ -1,5 +1,7 @@
 #include "src/device/launch_sampler.h"
 
+#include "src/base/scramble.h"
+
 enum {
     MIN_BLOCKS = 8,  /* a block has at most this fraction of the launches before it */
     MAX_OVERRUN = 2, /* times target.longest_ticks, after which a block is cut short */
@@ -8,7 +10,7 @@ enum {
 
 static bool random_bit(uint64_t seed, unsigned level, uint64_t first)
 {
-    uint64_t mixed = seed + (first << 6 | level) * 0x9e3779b97f4a7c15U;
+    uint64_t mixed = seed + (first << 6 | level) * GPM_SCRAMBLE;
     mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9U;
     return (mixed ^ mixed >> 27) * 0x94d049bb133111ebU >> 63;
 }

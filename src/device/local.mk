@@ -2,6 +2,7 @@ libgprof_mpi_la_SOURCES += \
 	src/device/activity_records.c src/device/activity_records.h \
 	src/device/backend.h \
 	src/device/blocking_calls.c src/device/blocking_calls.h \
+	src/device/budgeted_requests.c src/device/budgeted_requests.h \
 	src/device/clock_map.c src/device/clock_map.h \
 	src/device/communication_time.c src/device/communication_time.h \
 	src/device/counter_lock.c src/device/counter_lock.h \
@@ -14,6 +15,7 @@ libgprof_mpi_la_SOURCES += \
 	src/device/host_calls.c src/device/host_calls.h \
 	src/device/idle_gaps.c src/device/idle_gaps.h \
 	src/device/idle_rows.c src/device/idle_rows.h \
+	src/device/kernel_nodes.c src/device/kernel_nodes.h \
 	src/device/kernel_probe.c src/device/kernel_probe.h \
 	src/device/launch_callers.c src/device/launch_callers.h \
 	src/device/launch_classes.c src/device/launch_classes.h \

@@ -13,7 +13,7 @@ struct gpm_open_wait {
     uint64_t stream; /* that it waits for */
 };
 
-/* The call that is giving the GPU work. See work_requests.c. */
+/* The call that is giving the GPU work. See work_requests.c and budgeted_requests.c. */
 struct gpm_open_request {
     bool needs_record;  /* the flusher's thread reads this, and leaves the records on meanwhile */
     bool is_unrecorded; /* so it is counted when the call returns */
@@ -64,6 +64,8 @@ struct gpm_thread_calls {
 };
 
 extern GPM_HIDDEN struct gpm_thread_slot gpm_thread_calls_slot;
+/* Set by gpm_host_calls_stop. */
+extern GPM_HIDDEN bool gpm_thread_calls_are_stopped;
 
 GPM_HOT struct gpm_thread_calls *gpm_thread_calls(struct gpm_thread *thread)
 {

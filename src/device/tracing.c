@@ -7,6 +7,7 @@
 #include "src/base/timeout.h"
 #include "src/config/settings.h"
 #include "src/device/activity_records.h"
+#include "src/device/budgeted_requests.h"
 #include "src/device/clock_map.h"
 #include "src/device/flusher.h"
 #include "src/device/graph_launches.h"
@@ -170,7 +171,6 @@ static void stop_after_failure(const char *error)
     GPM_STORE(hand_over_reason, reason);
     bool was_tracing = !gpm_flusher_is_stopped();
     gpm_flusher_abandon();
-    gpm_requests_stop();
     gpm_host_calls_stop();
     gpm_host_calls_end_blocked();
     if (was_tracing)
@@ -265,7 +265,7 @@ static void take_last_records_at_exit(void)
 
 static const char *attach_backend(gpm_backend_entry *attach)
 {
-    gpm_requests_start(&backend);
+    gpm_budgeted_requests_start(&backend);
     gpm_event_pairs_start(&backend);
     if (!attach(&events, &backend))
         return backend.error;
@@ -326,7 +326,6 @@ void gpm_tracing_end(void)
 static void detach_backend(const char *reason)
 {
     bool is_tracing = !gpm_flusher_is_stopped();
-    gpm_requests_stop();
     gpm_host_calls_stop();
     gpm_pending_close();
     if (is_tracing) {

@@ -5,10 +5,6 @@
 
 #include "src/device/backend.h"
 
-void gpm_requests_start(const struct gpm_backend *backend);
-/* From now on, no launch or copy that begins is recorded. */
-void gpm_requests_stop(void);
-
 uint64_t gpm_request_begin(const struct gpm_gpu_request *request);
 void gpm_request_end(uint64_t requested, void *context, bool has_run);
 void gpm_request_launch_failed(uint32_t correlation_id);

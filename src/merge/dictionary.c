@@ -1,5 +1,6 @@
 #include "src/merge/dictionary.h"
 
+#include "src/base/scramble.h"
 #include "src/format/journal_layout.h"
 #include "src/format/limits.h"
 #include "src/format/writer_protocol.h"
@@ -54,7 +55,7 @@ static uint32_t *slot_for(const struct gpm_dictionary *dictionary, const struct 
     const size_t key_bytes = offsetof(struct gpm_item, value);
     const char *text = text_of(dictionary, item);
     uint64_t hash = gpm_hash(item, key_bytes) + gpm_hash(text, text_length(item));
-    for (size_t at = hash * 0x9e3779b97f4a7c15U >> 32;; at++) {
+    for (size_t at = hash * GPM_SCRAMBLE >> 32;; at++) {
         uint32_t *slot = &dictionary->slots[at & (dictionary->slot_count - 1)];
         const struct gpm_item *existing = *slot ? item_at(dictionary, *slot - 1) : NULL;
         if (!existing || (memcmp(existing, item, key_bytes) == 0 &&

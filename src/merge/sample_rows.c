@@ -1,5 +1,6 @@
 #include "src/merge/sample_rows.h"
 
+#include "src/base/scramble.h"
 #include "src/format/limits.h"
 #include "src/merge/instance_blocks.h"
 
@@ -140,7 +141,7 @@ static int64_t threshold_ns(const struct rank_samples *rank, bool is_main_thread
 static void send_samples(struct rank_samples *rank, bool is_main_thread, int64_t rows)
 {
     const int64_t least_ns = threshold_ns(rank, is_main_thread, rows);
-    const uint64_t phase = (uint64_t)(rank->reader->header.rank + 1) * 0x9e3779b97f4a7c15U;
+    const uint64_t phase = (uint64_t)(rank->reader->header.rank + 1) * GPM_SCRAMBLE;
     int64_t light_ns = least_ns ? (int64_t)(phase % (uint64_t)least_ns) : 0;
     for (uint32_t number = 1; number <= rank->samples.count; number++) {
         struct gpm_sample_entry sample = sample_at(rank, number);

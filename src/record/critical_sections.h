@@ -10,6 +10,8 @@
 
 #include "src/record/thread_state.h"
 
+#include <pthread.h>
+
 /* For a lock that is not a mutex: before it is taken, and after it is released. */
 GPM_HOT void gpm_critical_enter(void)
 {
@@ -23,6 +25,19 @@ GPM_HOT void gpm_critical_leave(void)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     if (gpm_this_thread)
         gpm_this_thread->locks_held--;
+}
+
+/* For the plug-ins, which are linked without --wrap. */
+static inline void gpm_critical_lock(pthread_mutex_t *mutex)
+{
+    gpm_critical_enter();
+    pthread_mutex_lock(mutex);
+}
+
+static inline void gpm_critical_unlock(pthread_mutex_t *mutex)
+{
+    pthread_mutex_unlock(mutex);
+    gpm_critical_leave();
 }
 
 /* Asked where our code holds no lock, true means that a signal handler has interrupted a critical

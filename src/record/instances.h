@@ -8,6 +8,7 @@
 #define GPM_RECORD_INSTANCES_H
 
 #include "src/base/compiler.h"
+#include "src/base/scramble.h"
 #include "src/format/journal_layout.h"
 
 /* A set of ranks that make the same collectives in the same order. */
@@ -33,7 +34,7 @@ void gpm_instance_keep(const struct gpm_instance *instance);
 
 GPM_HOT uint64_t gpm_instance_key(const struct gpm_instance_group *group, uint64_t number)
 {
-    const uint64_t mixed = (group->id + number) * 0x9e3779b97f4a7c15U;
+    const uint64_t mixed = (group->id + number) * GPM_SCRAMBLE;
     return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U;
 }
 

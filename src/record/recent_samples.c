@@ -1,6 +1,7 @@
 #include "src/record/recent_samples.h"
 
 #include "src/base/compiler.h"
+#include "src/base/scramble.h"
 
 #include <pthread.h>
 
@@ -19,7 +20,7 @@ static void merge_pairs(void)
 {
     for (size_t i = 0; i < count; i += 2) {
         const int64_t both_ns = samples[i].time_ns + samples[i + 1].time_ns;
-        const uint64_t random = samples[i].ticks * 0x9e3779b97f4a7c15U >> 8;
+        const uint64_t random = samples[i].ticks * GPM_SCRAMBLE >> 8;
         samples[i / 2] = samples[i + ((int64_t)(random % (uint64_t)both_ns) >= samples[i].time_ns)];
         samples[i / 2].time_ns = both_ns;
     }

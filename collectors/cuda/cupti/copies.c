@@ -1,6 +1,7 @@
 /* What a copy or memset is called, and from a call's parameters what its record would say. */
 #include "collectors/cuda/cupti/backend.h"
 #include "collectors/cuda/cupti/driver_calls.h"
+#include "src/base/scramble.h"
 
 enum { PAGE_SHIFT = 12, PLACE_BITS = 12, DEVICES = 256 };
 
@@ -31,7 +32,7 @@ static struct gpm_memory_place locate(uint64_t address)
     if (!address)
         return (struct gpm_memory_place){.kind = CUPTI_ACTIVITY_MEMORY_KIND_ARRAY};
     uint64_t page = address >> PAGE_SHIFT;
-    uint64_t *slot = &known_pages[page * 0x9e3779b97f4a7c15U >> 56], known = GPM_LOAD(*slot);
+    uint64_t *slot = &known_pages[page * GPM_SCRAMBLE >> 56], known = GPM_LOAD(*slot);
     if (known && known >> PLACE_BITS == page)
         return (struct gpm_memory_place){.kind = known & 15, .device = (uint8_t)(known >> 4)};
     struct gpm_memory_place place = gpm_driver_locate(address);

@@ -2,6 +2,7 @@
 
 #include "collectors/sampler/python/function_table.h"
 #include "collectors/sampler/python/line_table.h"
+#include "src/base/scramble.h"
 
 /* In PyASCIIObject: where its state is, and the bits of that. */
 enum { STRING_STATE = 32, WIDTH_SHIFT = 2, IS_COMPACT = 0x20, IS_ASCII = 0x40 };
@@ -60,7 +61,7 @@ static void copy_string(struct gpm_memory *memory, struct string string, char *t
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    hash = (hash ^ word) * GPM_SCRAMBLE;
     return hash ^ hash >> 32;
 }
 
@@ -73,8 +74,7 @@ GPM_HOT uint64_t mix_end_of_string(uint64_t hash, struct gpm_memory *memory, str
         const size_t unused_bytes = 8 - GPM_MIN(size - at, (size_t)8);
         /* No product waits for the one before, since this is on the path of each mpi4py call. */
         const uint64_t word = gpm_python_word(memory, string.data + at) << 8 * unused_bytes;
-        const unsigned __int128 product =
-            (unsigned __int128)word * (0x9e3779b97f4a7c15U * (at + 1));
+        const unsigned __int128 product = (unsigned __int128)word * (GPM_SCRAMBLE * (at + 1));
         hash += (uint64_t)product ^ (uint64_t)(product >> 64);
     }
     return mix(hash, size);

@@ -1,6 +1,7 @@
 #include "collectors/sampler/python/function_table.h"
 
 #include "src/base/hash_map.h"
+#include "src/base/scramble.h"
 #include "src/format/limits.h"
 #include "src/journal/strings.h"
 
@@ -54,7 +55,7 @@ uint32_t gpm_python_function(const char *name, const char *file, uint32_t first_
                               first_line};
     const uint64_t hash = gpm_hash(parts, sizeof parts);
     uint32_t added = 0;
-    for (uint64_t at = hash * 0x9e3779b97f4a7c15U >> 32;; at++) {
+    for (uint64_t at = hash * GPM_SCRAMBLE >> 32;; at++) {
         uint32_t *slot = &slots[at % SLOTS], found = GPM_LOAD(*slot);
         if (!found && !added && !(added = add(hash, name, file, first_line)))
             return 0;

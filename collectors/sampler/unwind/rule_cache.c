@@ -2,6 +2,7 @@
 
 #include "collectors/sampler/unwind/machine.h"
 #include "src/base/module_table.h"
+#include "src/base/scramble.h"
 
 enum { CACHE_BITS = 12, WORDS = sizeof(struct gpm_instruction) / sizeof(uint64_t) };
 
@@ -18,7 +19,7 @@ static struct entry {
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    hash = (hash ^ word) * GPM_SCRAMBLE;
     return hash ^ hash >> 32;
 }
 
