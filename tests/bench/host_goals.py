@@ -1,7 +1,7 @@
 """Prints the host's headline costs, each beside its baseline and its goal.
 
 Run it as a test file: pytest -s tests/bench/host_goals.py
-It takes about 100 s on 16 cores, where the applications' runs go side by side.
+It takes about 100 s on 16 cores, where the applications' runs go side by side, and 6 minutes on 2.
 """
 
 import importlib.util
@@ -12,6 +12,7 @@ import shutil
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, count
 from pathlib import Path
 from statistics import mean, median
 
@@ -44,8 +45,17 @@ def compare_events(run, program, case, contenders, work, goal):
     # A run of few events states the cost of the start.
     fixed = sample(run, program, case, contenders[OURS], BATCH).stated_ns
     stated = (median(each.stated_ns for each in samples[OURS]) - fixed) / (case.events - BATCH)
-    baseline = f"{ns[NONE]:.0f} ns bare, floor +{floor:.1f}"
-    show(work, baseline, f"+{ours:.1f} ns", f"{ours / floor:.2f} x floor", goal, stated / ours)
+    # A shared core changes its speed by more than a tool adds, which the fastest batches escape.
+    least = {name: min(each.least_ns for each in found) for name, found in samples.items()}
+    least_floor, least_ours = least[FLOOR] - least[NONE], least[OURS] - least[NONE]
+    show(
+        work,
+        f"{ns[NONE]:.0f} ({least[NONE]:.0f}) ns bare, floor {floor:+.1f} ({least_floor:+.1f})",
+        f"{ours:+.1f} ({least_ours:+.1f}) ns",
+        f"{ours / floor:.2f} x floor ({least_ours / least_floor:.2f} x in the fastest batches)",
+        goal,
+        stated / ours,
+    )
 
 
 @pytest.mark.parametrize(
@@ -129,16 +139,20 @@ def installed(variable, default):
 
 
 def pairs_side_by_side(run, command, input_name, text):
-    """A pair on each two cores. Half of the pairs begin with the profiled run."""
+    """ROUNDS pairs or more, one at a time on each two cores. Half begin with the profiled run."""
 
-    def in_own_folder(number):
+    def in_own_folder(number, cores):
         folder = run.folder / str(number)
         folder.mkdir()
         (folder / input_name).write_text(text)
-        return run_pair(Runner(run.build, folder), command, PAIRS_OF_CORES[number], number % 2 == 1)
+        return run_pair(Runner(run.build, folder), command, cores, number % 2 == 1)
+
+    def on_cores(first, cores):
+        numbers = range(first, max(ROUNDS, len(PAIRS_OF_CORES)), len(PAIRS_OF_CORES))
+        return [in_own_folder(number, cores) for number in numbers]
 
     with ThreadPoolExecutor(len(PAIRS_OF_CORES)) as pool:
-        return list(pool.map(in_own_folder, range(len(PAIRS_OF_CORES))))
+        return list(chain(*pool.map(on_cores, count(), PAIRS_OF_CORES)))
 
 
 def test_hpcc(run):
