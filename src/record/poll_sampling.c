@@ -39,7 +39,8 @@ static __attribute__((noinline)) void poll_nothing(struct gpm_thread *thread)
 }
 
 /* An untimed poll is too short to time its own wrapper, so its steps are timed in a loop, on nodes
- * that are in no tree. That leaves out what the wrapper does with the requests. */
+ * that are in no tree. They are about half of the wrapper's instructions; the rest pass on the
+ * arguments and look after the requests. */
 static int64_t time_untimed_polls(void)
 {
     static struct gpm_thread thread;
@@ -64,7 +65,7 @@ static int64_t time_untimed_polls(void)
         if (!thread.polls.countdown) /* no pulse has cut it short */
             fastest = GPM_MIN(fastest, ticks);
     }
-    return fastest == INT64_MAX ? 0 : fastest;
+    return fastest == INT64_MAX ? 0 : 2 * fastest;
 }
 
 void gpm_polls_allow_sampling(void)

@@ -45,6 +45,7 @@ def compare_events(run, program, case, contenders, work, goal):
     # A run of few events states the cost of the start.
     fixed = sample(run, program, case, contenders[OURS], BATCH).stated_ns
     stated = (median(each.stated_ns for each in samples[OURS]) - fixed) / (case.events - BATCH)
+    stated /= case.ranks
     # A shared core changes its speed by more than a tool adds, which the fastest batches escape.
     least = {name: min(each.least_ns for each in found) for name, found in samples.items()}
     least_floor, least_ours = least[FLOOR] - least[NONE], least[OURS] - least[NONE]
