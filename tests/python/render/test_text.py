@@ -5,7 +5,7 @@ import io
 import re
 
 import pytest
-from gprof_mpi._util.abbreviate import kept_apart
+from gprof_mpi._util.abbreviate import brief, kept_apart
 from gprof_mpi.report.build import TABLES
 from rich.cells import cell_len
 from samples import ODD_LABELS, REAL_GPU, by_name
@@ -117,3 +117,15 @@ def test_labels_are_no_formulas_in_csv(odd_labels, command, table):
     assert len(rows) == len(text.splitlines())
     assert not [cell for cell in cells if cell.lstrip().startswith(("=", "+", "-", "@"))]
     assert {"'=1+1", ODD_LABELS[0]} & set(cells)
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        ("void swap<float>(float*)", "swap<float>"),
+        ("ns::product<double, double>::type ns::sum<double>(int)", "ns::sum<double>"),
+        ("Grid<int>::fill(Box<int>::iterator)", "Grid<int>::fill"),
+    ],
+)
+def test_a_sentence_names_a_function_without_its_return_type(function, expected):
+    assert brief(function, 80) == expected

@@ -19,7 +19,8 @@ SOURCE_FILE = re.compile(r" at [^ :]+(?=:\d+(?: #\d+)?$)")
 POSITION = re.compile(r"(?::\d+|\+0x[0-9a-f]+)?(?: #\d+)?$")
 """The end of a call site: its line or offset, and its number among those that read the same."""
 RETURN_TYPE = re.compile(
-    r"\b(?:void|bool|int|float|double|auto) (?=(?:\w|::|\(anonymous namespace\))+<)"
+    r"(?:\b(?:void|bool|int|float|double|auto)|^[\w:]+<.*?>::\w+) "
+    r"(?=(?:\w|::|\(anonymous namespace\))+<)"
 )
 """A demangled template has one."""
 ARGUMENT = re.compile(r"\b[^\W\d]\w{7,}\b(?!::)")
@@ -67,7 +68,7 @@ def _ever_shorter(text: str) -> Iterator[str]:
 
 def brief(function: str, width: int = 40) -> str:
     """A function's name for a sentence or a list of callers."""
-    return abbreviated(PARAMETERS.sub("", function), width)
+    return abbreviated(PARAMETERS.sub("", RETURN_TYPE.sub("", function)), width)
 
 
 def least_width(text: str) -> int:
