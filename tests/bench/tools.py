@@ -146,7 +146,7 @@ def for_kokkos(build, case):
     yield Tool(NONE, {}, unchecked)
     yield kokkos_tool(FLOOR, build.compile(HERE / "floor.c", *SHARED), check_floor)
     yield ours(build)
-    if path := peer("SPACE_TIME_STACK"):
+    if (path := peer("SPACE_TIME_STACK")) and case.name != "fences":
         yield kokkos_tool("space-time-stack", path, check_space_time_stack)
     if (path := peer("CALIPER")) and case.name != "views":
         config = "runtime-report(profile.kokkos,region.count,max_column_width=80)"

@@ -26,10 +26,13 @@ def test_untimed_polls_are_counted_and_their_time_is_in_mpi(build, run):
     assert estimate.estimate_ns == bursts.total_ns + estimate.untimed_ns
     assert estimate.untimed_ns > bursts.count - bursts.timed  # no poll takes under a nanosecond
 
-    # What the program does between polls stays its own.
+    # What the program does between polls stays its own, but for a wait for a core, which the two
+    # share, and for the estimate's error.
+    core_wait_ns = profile.thread_times.one(is_main_thread=1).runnable_ns
     for region, own_ns in ("bursts_and_pauses", BURSTS * PAUSE_NS), ("work_between", result.stdout):
         rest = timings.one(node=(region,)).total_ns - whole_time(profile, region, "MPI_Iprobe")
-        assert rest > 0.95 * float(own_ns)
+        error_ns = profile.estimates.where(node=(region, "MPI_Iprobe")).total("error_ns")
+        assert rest > 0.95 * float(own_ns) - core_wait_ns - 3 * error_ns
     assert whole_time(profile, "slow_last_poll", "MPI_Test") >= SLOW_NS
     assert timings.one(node=("receives", "MPI_Irecv")).bytes_received == BURSTS * BYTES
 
