@@ -10,7 +10,8 @@
 enum { HASHED_MEMBERS = 16 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct gpm_collective_group groups[GPM_MAX_COLLECTIVE_GROUPS], unmatched;
+static struct gpm_collective_group groups[GPM_MAX_COLLECTIVE_GROUPS];
+static struct gpm_collective_group unmatched = {.is_unmatched = true};
 
 /* 0 if a member is not in MPI_COMM_WORLD. */
 static uint64_t hash_members(const struct gpm_comm *comm)

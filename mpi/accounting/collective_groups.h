@@ -10,9 +10,9 @@
 
 struct gpm_collective_group {
     uint64_t calls;
-    bool has_overlapped; /* two threads were in its collectives at once, which ends the matching */
-    /* It has no members if it cannot be matched: for one rank, an intercommunicator, ranks of
-     * another job, or past GPM_MAX_COLLECTIVE_GROUPS. */
+    /* For one rank, an intercommunicator, ranks of another job, past GPM_MAX_COLLECTIVE_GROUPS, and
+     * once two threads have been in its collectives at the same time. */
+    bool is_unmatched;
     struct gpm_instance_group instances;
 };
 

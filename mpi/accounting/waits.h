@@ -25,14 +25,15 @@ GPM_HOT void gpm_note_collective(const struct gpm_call *call, uint64_t start, MP
     struct gpm_collective_group *group = gpm_comm(call->mpi, comm)->group;
     if (GPM_UNLIKELY(!group))
         group = gpm_comm_find_group(call->mpi);
-    const uint64_t number =
-        GPM_LIKELY(gpm_mpi_is_serialized) ? ++group->calls : GPM_ADD(group->calls, 1);
-    /* Threads whose collectives overlap may finish them in another order on each rank. */
-    if (GPM_UNLIKELY(!gpm_mpi_is_serialized) && call->node &&
-        start < GPM_LOAD(group->instances.last_end))
-        GPM_STORE(group->has_overlapped, true);
-    if (GPM_UNLIKELY(!call->node || !group->instances.members || GPM_LOAD(group->has_overlapped)))
+    const uint64_t number = GPM_LOAD(group->calls) + 1; /* threads that race here have overlapped */
+    GPM_STORE(group->calls, number);
+    if (GPM_UNLIKELY(!call->node || GPM_LOAD(group->is_unmatched)))
         return;
+    /* Threads whose collectives overlap may finish them in another order on each rank. */
+    if (GPM_UNLIKELY(start < GPM_LOAD(group->instances.last_end)) && !gpm_mpi_is_serialized) {
+        GPM_STORE(group->is_unmatched, true);
+        return;
+    }
     const uint64_t duration = (uint64_t)call->ticks;
     gpm_instance_offer(&group->instances,
                        (struct gpm_collective_call){.number = number,

@@ -69,10 +69,17 @@ static void make_room(void)
         double_threshold();
 }
 
-void gpm_instance_keep(const struct gpm_instance *offered)
+void gpm_instance_keep(const struct gpm_instance_group *group, uint64_t number, gpm_ref node,
+                       uint64_t end, uint64_t duration, uint64_t blocked)
 {
-    struct gpm_instance instance = *offered;
-    instance.sampled_ns = GPM_UNKNOWN;
+    struct gpm_instance instance = {.key = gpm_instance_key(group, number),
+                                    .end = end,
+                                    .period = end - GPM_LOAD(group->last_end),
+                                    .duration = duration,
+                                    .blocked = blocked - GPM_LOAD(group->last_blocked),
+                                    .node = node,
+                                    .members = group->members,
+                                    .sampled_ns = GPM_UNKNOWN};
     if (instance.period == instance.end) /* the group's first */
         instance.period -= gpm_journal_header()->start_ticks;
     if (instance.period > instance.end || instance.duration > instance.period)

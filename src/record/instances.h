@@ -29,8 +29,9 @@ struct gpm_collective_call {
 
 extern GPM_HIDDEN uint64_t gpm_instance_threshold;
 
-/* The slow path of gpm_instance_offer. */
-void gpm_instance_keep(const struct gpm_instance *instance);
+/* The slow path of gpm_instance_offer. It takes the call apart, to keep that in registers. */
+void gpm_instance_keep(const struct gpm_instance_group *group, uint64_t number, gpm_ref node,
+                       uint64_t end, uint64_t duration, uint64_t blocked);
 
 GPM_HOT uint64_t gpm_instance_key(const struct gpm_instance_group *group, uint64_t number)
 {
@@ -43,16 +44,9 @@ GPM_HOT void gpm_instance_offer(struct gpm_instance_group *group, struct gpm_col
 {
     const uint64_t key = gpm_instance_key(group, call.number);
     const uint64_t period = call.end - GPM_LOAD(group->last_end);
-    const uint64_t blocked = call.blocked - GPM_LOAD(group->last_blocked);
     if (GPM_UNLIKELY(gpm_instance_is_kept(
             key, period, __atomic_load_n(&gpm_instance_threshold, __ATOMIC_RELAXED))))
-        gpm_instance_keep(&(struct gpm_instance){.key = key,
-                                                 .end = call.end,
-                                                 .period = period,
-                                                 .duration = call.duration,
-                                                 .blocked = blocked,
-                                                 .node = call.node,
-                                                 .members = group->members});
+        gpm_instance_keep(group, call.number, call.node, call.end, call.duration, call.blocked);
     GPM_STORE(group->last_end, call.end);
     GPM_STORE(group->last_blocked, call.blocked + call.duration);
 }

@@ -43,20 +43,19 @@ struct gpm_collective_group *gpm_comm_find_group(struct gpm_mpi_thread *mpi)
     abort();
 }
 
-/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes) */
-__attribute__((noipa)) static void note(const struct gpm_call *call, uint64_t start)
+GPM_HOT void note(const struct gpm_call *call, uint64_t start)
 {
     gpm_note_collective(call, start, MPI_COMM_WORLD);
 }
 
 /* What the wrapper does anyway, for the call's bytes. */
-/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes) */
-__attribute__((noipa)) static void look_up(const struct gpm_call *call, uint64_t start)
+GPM_HOT void look_up(const struct gpm_call *call, uint64_t start)
 {
     call->mpi->blocked_ticks = start + (uint64_t)gpm_comm(call->mpi, MPI_COMM_WORLD)->size;
 }
 
-static double cpu_ns_of_each(void (*step)(const struct gpm_call *, uint64_t), bool is_serialized)
+/* The step is inlined, as it is in a wrapper, which has saved its registers already. */
+GPM_HOT double cpu_ns_of_each(void (*step)(const struct gpm_call *, uint64_t), bool is_serialized)
 {
     static struct gpm_collective_group group = {.instances = {.id = 1, .members = 2}};
     static struct gpm_mpi_thread mpi;
@@ -65,8 +64,10 @@ static double cpu_ns_of_each(void (*step)(const struct gpm_call *, uint64_t), bo
     const struct gpm_call call = {.mpi = &mpi, .node = gpm_journal_at(1024), .ticks = 1000};
     gpm_mpi_is_serialized = is_serialized;
     const clock_t before = clock();
-    for (int i = 0; i < CALLS; i++)
+    for (int i = 0; i < CALLS; i++) {
+        __asm__ volatile("" : : "r"(&call) : "memory"); /* in place of the call into MPI */
         step(&call, now += TICKS_APART);
+    }
     return 1e9 * (double)(clock() - before) / CLOCKS_PER_SEC / CALLS;
 }
 
