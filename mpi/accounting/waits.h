@@ -32,6 +32,7 @@ GPM_HOT void gpm_note_collective(const struct gpm_call *call, uint64_t start, MP
     /* Threads whose collectives overlap may finish them in another order on each rank. */
     if (GPM_UNLIKELY(start < GPM_LOAD(group->instances.last_end)) && !gpm_mpi_is_serialized) {
         GPM_STORE(group->is_unmatched, true);
+        gpm_instances_forget(&group->instances);
         return;
     }
     const uint64_t duration = (uint64_t)call->ticks;

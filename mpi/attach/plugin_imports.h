@@ -22,7 +22,7 @@
     X(gpm_array_clear) X(gpm_modules) X(gpm_path_join) X(gpm_process) X(gpm_rebind) \
     X(gpm_spawn_arguments) X(gpm_spawn_arguments_free) X(gpm_spawn_is_rewrite_needed) \
     X(gpm_array_add) X(gpm_timeline_add) \
-    X(gpm_instance_keep) X(gpm_instance_threshold) \
+    X(gpm_instance_keep) X(gpm_instance_threshold) X(gpm_instances_forget) \
     X(gpm_was_loaded_before_main)
 /* clang-format on */
 

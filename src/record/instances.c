@@ -11,12 +11,18 @@ uint64_t gpm_instance_threshold = 1;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct gpm_instance_chunk *chunks[MAX_CHUNKS];
+static uint32_t group_tags[GPM_MAX_INSTANCES]; /* for each instance */
 static size_t capacity, count;
 static size_t described; /* the instances before this one have their samples */
 
 static struct gpm_instance *slot(size_t index)
 {
     return &chunks[index / GPM_CHUNK_INSTANCES]->instances[index % GPM_CHUNK_INSTANCES];
+}
+
+static uint32_t tag_of(const struct gpm_instance_group *group)
+{
+    return (uint32_t)(group->id >> 32);
 }
 
 static bool add_chunk(void)
@@ -43,22 +49,29 @@ static void fill(struct gpm_instance *to, struct gpm_instance from)
     GPM_STORE(to->key, key);
 }
 
-static void double_threshold(void)
+/* Removes the instances that the threshold no longer keeps, and those of `forgotten`, if any. */
+static void thin_out(const struct gpm_instance_group *forgotten)
 {
-    const uint64_t threshold = 2 * gpm_instance_threshold;
-    GPM_STORE(gpm_instance_threshold, threshold);
-    GPM_STORE(chunks[0]->threshold, threshold);
     size_t kept = 0, kept_described = 0;
     for (size_t i = 0; i < count; i++) {
         const struct gpm_instance instance = *slot(i);
         GPM_STORE(slot(i)->key, 0);
-        if (gpm_instance_is_kept(instance.key, instance.period, threshold)) {
+        if (gpm_instance_is_kept(instance.key, instance.period, gpm_instance_threshold) &&
+            !(forgotten && group_tags[i] == tag_of(forgotten))) {
+            group_tags[kept] = group_tags[i];
             fill(slot(kept++), instance);
             kept_described += i < described;
         }
     }
     count = kept;
     described = kept_described;
+}
+
+static void double_threshold(void)
+{
+    GPM_STORE(gpm_instance_threshold, 2 * gpm_instance_threshold);
+    GPM_STORE(chunks[0]->threshold, gpm_instance_threshold);
+    thin_out(NULL);
 }
 
 static void make_room(void)
@@ -90,8 +103,17 @@ void gpm_instance_keep(const struct gpm_instance_group *group, uint64_t number, 
     if (count == capacity && !add_chunk())
         make_room();
     if (count < capacity &&
-        gpm_instance_is_kept(instance.key, instance.period, gpm_instance_threshold))
+        gpm_instance_is_kept(instance.key, instance.period, gpm_instance_threshold)) {
+        group_tags[count] = tag_of(group);
         fill(slot(count++), instance);
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+void gpm_instances_forget(const struct gpm_instance_group *group)
+{
+    pthread_mutex_lock(&mutex);
+    thin_out(group);
     pthread_mutex_unlock(&mutex);
 }
 

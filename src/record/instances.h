@@ -51,6 +51,9 @@ GPM_HOT void gpm_instance_offer(struct gpm_instance_group *group, struct gpm_col
     GPM_STORE(group->last_blocked, call.blocked + call.duration);
 }
 
+/* For a group that can be matched no further. Its early instances must not stand for the rest. */
+void gpm_instances_forget(const struct gpm_instance_group *group);
+
 /* For the sampler's thread: calls `describe` once for each instance, as far as they had ended by
  * `ticks`. */
 void gpm_instances_describe(uint64_t ticks, void (*describe)(struct gpm_instance *instance));

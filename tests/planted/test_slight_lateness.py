@@ -14,7 +14,7 @@ def findings_with(tmp_path):
     """Of a balanced run in which each of two ranks works for 0.8 s, with other rows of /blame. The
     times are those of a rank, in ms, and a sample stands for 12.5 ms."""
 
-    def findings_with(cost, late, mean, ranks=1, has_function=True):
+    def findings_with(cost, late, mean, ranks=1, has_function=True, cause="work"):
         fault = next(each for each in all_faults() if each.name == "heavy_rank")
         path = recordings.unpack(fault, False, tmp_path)
         with h5py.File(path, "r+") as file:
@@ -24,6 +24,7 @@ def findings_with(tmp_path):
             for column, ms in (values | {"late_rank_ns": late, "mean_ns": mean}).items():
                 rows[column][0] = ms * MS
             rows["ranks"][0] = ranks
+            rows["cause"][0] = h5py.check_enum_dtype(rows["cause"].dtype)[cause]
             if not has_function:
                 rows["function"][0] = rows["frame"][0] = -1
         with gprof_mpi.open(path) as profile:
@@ -57,6 +58,12 @@ def test_ranks_that_take_turns_slightly(findings_with):
     (finding,) = findings_with(cost=140, late=700, mean=700, ranks=2)
     assert finding.title == "Ranks take turns at being a little late"
     assert "most in uneven_part" in finding.evidence
+
+
+def test_slight_waiting_of_unknown_cause_is_no_taking_of_turns(findings_with):
+    (finding,) = findings_with(cost=140, late=0, mean=0, has_function=False, cause="unknown")
+    assert finding.title == "Ranks wait for each other's results"
+    assert "cores whose speed varies" in finding.evidence
 
 
 def test_a_small_function_that_stands_out_is_named(findings_with):

@@ -211,7 +211,8 @@ static void divide_among_late_members(struct search *search)
     }
 }
 
-/* A rank that ends early waits in MPI_Finalize, after the end of its profile. */
+/* A rank that ends early waits in MPI_Finalize, after the end of its profile. As far as the last
+ * rank was itself waiting, that is owed by the end of its chain. */
 static void add_early_ends(struct search *search)
 {
     const struct gpm_rank_summary *ranks = search->summaries->ranks;
@@ -224,7 +225,11 @@ static void add_early_ends(struct search *search)
         const double ns = ranks[last].length_ns - ranks[early].length_ns;
         if (!ranks[early].has_started_mpi)
             continue;
-        add_debt(search, (struct gpm_debt){last, GPM_UNKNOWN, ranks[early].role, ns});
+        const int32_t end = search->chains[last].end;
+        const double passed_on_ns = end >= 0 && end != early ? fmin(ns, ranks[last].waiting_ns) : 0;
+        const int32_t role = ranks[early].role;
+        add_debt(search, (struct gpm_debt){end, GPM_UNKNOWN, role, passed_on_ns});
+        add_debt(search, (struct gpm_debt){last, GPM_UNKNOWN, role, ns - passed_on_ns});
         if (ns > ranks[early].waiting_ns)
             search->chains[early].late_rank = last;
     }

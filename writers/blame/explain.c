@@ -160,6 +160,7 @@ static void charge_to_main_work(struct explanation *state, struct gpm_debt *debt
         return;
     for (size_t i = rank->times; i--;)
         if (cause_of(state, &times[i])->function >= 0 &&
+            cause_of(state, &times[i])->delay != GPM_DELAY_TOOL &&
             times[i].ns >= least_samples * times[i].sample_ns)
             longest = &times[i];
     charge(state, *debt, cause_of(state, longest)->delay, longest->cause, longest);

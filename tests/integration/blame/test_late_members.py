@@ -40,7 +40,12 @@ def test_a_killed_job_has_its_blame(run, program):
 
 def test_collectives_that_overlap_on_threads_are_not_matched(run, program):
     profile = run(program, "overlapping", ranks=3, preload=False).profile
-    assert profile.waits.one(name="MPI_Allreduce").method == "estimate"
+    assert {row.method for row in profile.waits.where(name="MPI_Allreduce")} == {"estimate"}
+
+
+def test_a_rank_that_ends_last_because_it_waited_passes_the_blame_on(run, program):
+    blame = run(program, "idle_manager", ranks=3, preload=False).profile.blame
+    assert blame.total("cost_ns", late_rank=2) < blame.total("cost_ns", late_rank=0) / 5
 
 
 def test_each_way_of_waiting_knows_its_peer(run, program):

@@ -125,6 +125,7 @@ def test_labels_are_no_formulas_in_csv(odd_labels, command, table):
         ("void swap<float>(float*)", "swap<float>"),
         ("ns::product<double, double>::type ns::sum<double>(int)", "ns::sum<double>"),
         ("Grid<int>::fill(Box<int>::iterator)", "Grid<int>::fill"),
+        ("M<double>::operator V<double>() const", "M<double>::operator V<double>"),
     ],
 )
 def test_a_sentence_names_a_function_without_its_return_type(function, expected):

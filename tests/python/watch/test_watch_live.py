@@ -93,7 +93,7 @@ def test_several_jobs_backups_and_a_killed_job(build, run, watching, command, da
         assert "From backups that are 10 min old" in command("watch", "--once", "elsewhere").out
         dead = command("watch", "--once", "--run", older[:12].upper()).out
         assert "No sign of life for 10 min" in dead
-        assert f"gprof-mpi-recover --run {older} makes" in dead
+        assert f"--run{older}{run.journals}makes" in "".join(dead.split())
         assert metrics(command("watch", "-f", "prometheus").out)[0].value == 0
     assert {path: path.read_bytes() for path in run.journals.iterdir()} == journals
 

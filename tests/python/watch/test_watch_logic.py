@@ -90,7 +90,7 @@ def snapshot(
 def view_after(tmp_path):
     def view_after(times, steps, *, size=None, ranks=2, **how):
         processes = [Process(rank, rank + 1, 0, 0, 0, False, False) for rank in range(ranks)]
-        job, tracker = Job("ab", "app", size or ranks, processes), Tracker()
+        job, tracker = Job("ab", "app", size or ranks, processes, "journals"), Tracker()
         for seconds in times:
             status = tracker.update(snapshot(tmp_path, seconds, steps, ranks=ranks, **how), job)
         return build_view(job, status, [])

@@ -32,6 +32,8 @@ def _nearest_edges(marks: Numbers, asked: Range) -> tuple[int, int]:
 
 def _marks(run: Run, steps: Steps | None, asked: Range) -> Numbers:
     path, edges = run.file.path, run.time_bins.edges
+    if not edges[-1]:
+        raise ProfileError(f"{path} has no figures over time, so it has no windows")
     if not asked.is_steps:
         if asked.start >= edges[-1]:
             raise ProfileError(f"{path} has nothing from {asked}: it lasts {units.time(edges[-1])}")

@@ -7,10 +7,10 @@ import math
 import numpy as np
 
 from gprof_mpi._util import units
-from gprof_mpi._util.arrays import known_mean, ratio
+from gprof_mpi._util.arrays import known_max, known_mean, ratio
 from gprof_mpi.analysis.host.split import time_split
 from gprof_mpi.findings.base import MIN_SHARE
-from gprof_mpi.findings.lateness import unexplained_ns
+from gprof_mpi.findings.lateness import waiting_for_work_ns
 from gprof_mpi.model.run import Run
 
 
@@ -33,8 +33,8 @@ def why_none(run: Run) -> str:
         if (asleep := split.idle / split.whole_ns) >= MIN_SHARE:
             text += f", but cannot judge the {units.share(asleep)} that it slept (--table idle)"
         text += "."
-        if (waiting := unexplained_ns(run) / run.length_ns) >= MIN_SHARE:
-            text += f" Ranks wait for {units.share(waiting)} of it, for no cause that stands out."
+        if (waiting := waiting_for_work_ns(run) / known_max(run.wall_ns)) >= MIN_SHARE:
+            text += f" Ranks wait for {units.share(waiting)} of it, for no certain cause."
         return text
     return (
         f"{text}They looked into the {units.share(share)} that is in MPI and CUDA. The rest has "

@@ -11,7 +11,7 @@ from gprof_mpi.analysis import blame
 from gprof_mpi.analysis.blame import Cause
 from gprof_mpi.analysis.blame_sites import function_name
 from gprof_mpi.analysis.host import program_code
-from gprof_mpi.analysis.host.cores import starvation, surplus_roles
+from gprof_mpi.analysis.host.cores import MIN_IDLE_SHARE, starvation, surplus_roles
 from gprof_mpi.findings import lateness, uneven_totals
 from gprof_mpi.findings.base import Context, Finding, advice
 from gprof_mpi.findings.calls import described
@@ -150,12 +150,12 @@ def _imbalance(run: Run, group: list[Cause], saving_ns: float) -> Finding:
 
 def _slightly_late(run: Run, cause: Cause, saving_ns: float) -> Finding:
     who = f"Rank {cause.late_rank} is" if cause.is_of_one_rank else f"{cause.ranks:,} ranks are"
-    longer = units.share(saving_ns / known_mean(run.useful_ns))
+    share = units.share(saving_ns / known_mean(run.useful_ns))
     return Finding(
         "mpi-wait",
         f"{who} a little late, through more work or a slower core",
-        f"Rank {cause.late_rank}'s work takes ~{longer} longer than the mean, and no function "
-        f"stands out in the samples. The others wait {_where_they_wait(run, cause)}.",
+        f"The others wait {_where_they_wait(run, cause)}. That adds ~{share} to the time of their "
+        "work, and no function stands out in the samples.",
         f"Run again, and for longer. If rank {cause.late_rank} is late again, it has more work. "
         + REBALANCE,
         saving_ns,
@@ -170,10 +170,10 @@ def _moving_imbalance(run: Run, group: list[Cause], saving_ns: float) -> Finding
     return Finding(
         "moving-imbalance",
         f"Load imbalance in {what} that moves from rank to rank",
-        f"The ranks' totals there are nearly even, at ~{units.time(first.mean_ns)}. But between "
-        f"one collective and the next, one rank takes longer in it, and {first.ranks:,} ranks take "
-        f"turns at that. The others wait {_where_they_wait(run, first)}."
-        + _further_causes(run, group),
+        f"The ranks' totals there, ~{units.time(first.mean_ns)} on average, differ too little to "
+        "explain the waiting. But between one collective and the next, one rank takes longer in "
+        f"it, and {first.ranks:,} ranks take turns at that. "
+        f"The others wait {_where_they_wait(run, first)}." + _further_causes(run, group),
         advice(
             "If the program can balance its load as it runs, turn that on or have it balance more "
             "often. Else try fewer ranks, with more threads or work for each.",
@@ -231,8 +231,11 @@ def surplus_ranks(context: Context, ledger: Ledger) -> Iterator[Claim]:
     if not starved or not group or ledger.has_found("shared-cores"):
         return
     surplus = sum(len(blame.ranks_of_role(run, role)) for role in surplus_roles(run))
+    waiting_ns = sum(each.cost_ns for each in group)
+    if waiting_ns < MIN_IDLE_SHARE / 2 * surplus * run.length_ns:  # it waits for uneven work
+        return
     saving_ns = run.length_ns - starved.work_ns / (run.recorded_ranks - surplus)
-    finding = _uneven_roles(run, group, sum(each.cost_ns for each in group) / run.recorded_ranks)
+    finding = _uneven_roles(run, group, waiting_ns / run.recorded_ranks)
     waiting, _ = _role(run, group[0].waiting_role)
     finding = replace(
         finding,

@@ -27,10 +27,15 @@ def _is_peer_work(cause: Cause) -> bool:
 
 
 @cached_per_run
-def share_of_work(run: Run) -> float:
-    """The waiting that may be for the work of ranks of the same role, as a share of a rank's."""
+def waiting_for_work_ns(run: Run) -> float:
+    """The waiting that may be for the work of ranks of the same role, as the mean of the ranks."""
     cost_ns = sum(each.cost_ns for each in blame.causes_of_waiting(run) if _is_peer_work(each))
-    return cost_ns / run.recorded_ranks / max(known_mean(run.useful_ns), 1)
+    return cost_ns / run.recorded_ranks
+
+
+@cached_per_run
+def share_of_work(run: Run) -> float:
+    return waiting_for_work_ns(run) / max(known_mean(run.useful_ns), 1)
 
 
 def _sample_ns(run: Run, cause: Cause) -> float:

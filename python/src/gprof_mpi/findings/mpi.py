@@ -196,13 +196,13 @@ def _turns_or_dependence(run: Run, saving_ns: float) -> Finding:
     first = next(
         each for each in blame.causes_of_waiting(run) if lateness.is_unexplained(run, each)
     )
-    if lateness.may_be_core_speed(run, first):
+    is_slight = lateness.may_be_core_speed(run, first)
+    if first.cause == "work" and is_slight:
         title = "Ranks take turns at being a little late"
         most = f", most in {function_name(run, first.function)}" if first.function >= 0 else ""
         why = (
             f"In each step another rank takes longer, by {units.share(lateness.share_of_work(run))}"
-            f" of its work{most}. Cores whose speed varies do that, as do work that moves "
-            "and messages that are slow to arrive."
+            f" of its work{most}. Cores whose speed varies do that, and so does work that moves."
         )
         next_step = advice(
             "Ask for whole hosts (sbatch --exclusive), and leave each core's second hardware "
@@ -224,7 +224,7 @@ def _turns_or_dependence(run: Run, saving_ns: float) -> Finding:
         why = (
             "No rank's extra work explains it. The ranks may work one after another, or messages "
             "may be slow to arrive."
-        )
+        ) + " So little can also come from cores whose speed varies." * is_slight
         next_step = advice(
             "Use fewer ranks, or give each more work. GPROF_MPI_TIMELINE=1 shows each wait.",
             "send results early and in smaller parts, and work while they travel.",
@@ -264,7 +264,9 @@ def _waiting_of_unknown_cause(context: Context, ledger: Ledger, saving_ns: float
         "mpi-wait",
         f"Time lost waiting in {subject or 'MPI'}",
         f"{evidence} {assuming('all time beyond the fastest call of a kind and size is waiting')}",
-        "Run the job again with this release of gprof_mpi, which finds the cause.",
+        "Run the job again with this release of gprof_mpi, which finds the cause."
+        if run.recorded_ranks == len(run.ranks)
+        else "A profile of all ranks can tell the cause.",
         saving_ns,
         subject,
         limit_ns=by_function[label] if subject else waits.sum(),

@@ -56,6 +56,7 @@ class Job:
     size: int
     """Its number of ranks, of which `processes` are those with a journal in the folder."""
     processes: list[Process]
+    folder: str
 
     @cached_property
     def members(self) -> set[tuple[int, int, int]]:
@@ -92,7 +93,7 @@ def _is_stopped(pid: int) -> bool:
         return False
 
 
-def parse_jobs(table: str, now_ns: int) -> list[Job]:
+def parse_jobs(table: str, now_ns: int, folder: str) -> list[Job]:
     """Reads the table of `gprof-mpi-recover --snapshot`. Live jobs come first, the last to start
     ahead; then the others, the last to be seen ahead."""
     heading, *lines = table.rstrip("\n").split("\n")
@@ -113,7 +114,13 @@ def parse_jobs(table: str, now_ns: int) -> list[Job]:
         return not job.is_live, -job.processes[0].start_ns if job.is_live else job.age_ns
 
     jobs = [
-        Job(run, rows[0]["program"], max(int(r["ranks"]) for r in rows), list(map(process, rows)))
+        Job(
+            run,
+            rows[0]["program"],
+            max(int(r["ranks"]) for r in rows),
+            list(map(process, rows)),
+            folder,
+        )
         for run, rows in runs.items()
     ]
     return sorted(jobs, key=order)
@@ -170,7 +177,7 @@ class JournalFolder:
             raise ProfileError(f"{self._program} is of an earlier release than this package")
         if child.returncode < 0:
             raise ProfileError(f"{RECOVER} was ended by signal {-child.returncode}")
-        self.jobs = parse_jobs(table, time.time_ns())
+        self.jobs = parse_jobs(table, time.time_ns(), str(self.path))
         self.messages = [line.removeprefix("gprof_mpi: ") for line in errors.splitlines()]
 
     def list_jobs(self) -> None:

@@ -90,6 +90,7 @@ def _binned(run: Run, marker: Marker, done: float) -> tuple[Floats, Floats, floa
     usual_ns = math.nan
     if marker.name and counts.any():
         periods = Steps(time_bins, nodes, marker.ranks, "", "").step_ns_by_bin
+        periods = periods[counts > 0]  # the bins of a stall say nothing of the usual rate
         usual_ns = float(np.nanmedian(periods)) if np.isfinite(periods).any() else math.nan
     # The last bins also count what is still open.
     ended = np.minimum(np.cumsum([0, *counts]) / marker.ranks, done)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import time
 
 from gprof_mpi.report.content import Report
@@ -75,7 +76,8 @@ class Session:
     def why_no_job(self) -> str:
         folder = self.folder
         if self._run and folder.jobs:
-            return f"no run {self._run} in {folder.path}; gprof-mpi-recover --list shows the runs"
+            command = shlex.join(["gprof-mpi-recover", "--list", str(folder.path)])
+            return f"no run {self._run} in {folder.path}; {command} shows the runs"
         skipped = [text for text in folder.messages if not text.endswith("recorded nothing")]
         if not folder.path.exists():
             skipped = ["that folder does not exist"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shlex
 
 from gprof_mpi._util import units
 from gprof_mpi.watch.journals import SECOND, Job
@@ -155,7 +156,8 @@ def diagnosis(job: Job, status: Status) -> list[str]:
     """Why there is no progress, and where the ranks are."""
     state, everyone = state_of(job, status), sorted(status.states)
     if state == "silent":
-        return [f"gprof-mpi-recover --run {job.run} makes its profile.", *status.places]
+        command = shlex.join(["gprof-mpi-recover", "--run", job.run, job.folder])
+        return [f"{command} makes its profile.", *status.places]
     if status.cause:
         return [_cause(job, status, status.cause), *status.places]
     if state in ("stalled", "busy"):

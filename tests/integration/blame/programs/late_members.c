@@ -48,21 +48,38 @@ static void *barrier_on(void *comm)
     return NULL;
 }
 
-/* A barrier on another thread begins and ends while the ranks wait in a reduction. */
+/* A barrier on another thread begins and ends while the ranks wait in a reduction, but only
+ * after enough reductions to be a sample. */
 static void overlapping(void)
 {
     MPI_Comm copy;
     MPI_Comm_dup(MPI_COMM_WORLD, &copy);
-    for (int i = 0; i < 5; i++) {
+    for (int i = 0; i < 25; i++) {
+        const bool overlaps = i >= 20;
         pthread_t thread;
-        pthread_create(&thread, NULL, barrier_on, &copy);
-        if (rank == LATE)
+        if (overlaps)
+            pthread_create(&thread, NULL, barrier_on, &copy);
+        if (overlaps && rank == LATE) {
             pthread_join(thread, NULL);
-        delay();
+            delay();
+        }
         MPI_Allreduce(MPI_IN_PLACE, &(int){0}, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-        if (rank != LATE)
+        if (overlaps && rank != LATE)
             pthread_join(thread, NULL);
     }
+}
+
+/* Rank 2 only collects results. It ends last, since rank 0 is slow and rank 1 has nothing to do. */
+static void idle_manager(void)
+{
+    for (int i = 0; i < 20; i++) {
+        sleep_ms(rank == 0 ? 40 : 0);
+        for (int worker = 0; rank == 2 && worker < 2; worker++)
+            MPI_Recv(&(int){0}, 1, MPI_INT, worker, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        if (rank != 2)
+            MPI_Send(&rank, 1, MPI_INT, 2, 0, MPI_COMM_WORLD);
+    }
+    sleep_ms(rank == 2 ? 20 : 0);
 }
 
 static void killed(void)
@@ -114,6 +131,7 @@ int main(int argc, char **argv)
                                       CASE(killed),
                                       CASE(peers),
                                       CASE(overlapping),
+                                      CASE(idle_manager),
                                       {0}},
                  argv[i]);
     MPI_Finalize();

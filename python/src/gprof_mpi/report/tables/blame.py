@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gprof_mpi._util import units
-from gprof_mpi._util.arrays import ratio
+from gprof_mpi._util.arrays import known_max, ratio
 from gprof_mpi.analysis.blame import Cause, causes
 from gprof_mpi.analysis.blame_sites import function_name
 from gprof_mpi.analysis.host import program_code
@@ -36,7 +36,7 @@ def _row(run: Run, cause: Cause) -> Row:
         "site": site or None,
         "cost_ns": cause.cost_ns,
         "mean_cost_ns": cause.cost_ns / run.recorded_ranks,
-        "share": ratio(cause.cost_ns / run.recorded_ranks, run.length_ns),
+        "share": ratio(cause.cost_ns / run.recorded_ranks, known_max(run.wall_ns)),
         "ranks": cause.ranks,
         "late_rank": _known(cause.late_rank),
         "late_rank_cost_ns": cause.late_rank_cost_ns,
