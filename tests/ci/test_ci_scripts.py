@@ -1,5 +1,7 @@
-"""The guards of CI: on skips that it does not expect, and on stages that fail in the background."""
+"""The guards of CI: on unexpected skips, stages that fail in the background, and repeated tests."""
 
+import os
+import shutil
 import subprocess
 import sys
 
@@ -75,3 +77,21 @@ def test_stages_that_pass_are_timed(tmp_path):
     assert result.returncode == 0
     assert [line.split()[1] for line in result.stdout.splitlines()] == ["two", "one"]
     assert result.stdout.count("s user") == 2
+
+
+@pytest.mark.parametrize(
+    ("timed", "others", "repeated"), [(2, 0, 2), (2, 1, 0), (0, 1, 0), (4, 0, 0), (0, 0, 0)]
+)
+def test_only_a_few_failures_of_timing_tests_are_repeated(tmp_path, timed, others, repeated):
+    shutil.copy(SOURCE / "tests/conftest.py", tmp_path)
+    marks = ["@pytest.mark.timing\n"] * timed + [""] * others
+    tests = "".join(f"{mark}def test_{at}(): assert False\n" for at, mark in enumerate(marks))
+    (tmp_path / "test_some.py").write_text(f"import pytest\n{tests}")
+    listing = tmp_path / "upset"
+    listing.touch()
+    env = os.environ | {"GPROF_MPI_TEST_UPSET": str(listing)}
+    command = [sys.executable, "-m", "pytest", "-c", SOURCE / "tests/pytest.ini", "--rootdir=."]
+    subprocess.run([*command, "test_some.py"], cwd=tmp_path, env=env, check=False)
+    assert listing.read_text().split() == [
+        f"{tmp_path}/test_some.py::test_{at}" for at in range(repeated)
+    ]

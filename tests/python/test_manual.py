@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import pytest
 from harness import SOURCE
 from reference_reader import Profile
 from samples import MS, REAL_GPU, by_name
@@ -15,6 +16,7 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (SOURCE / "doc" / page).read_text(), re.DOTALL)
 
 
+@pytest.mark.timing
 def test_tutorial(build, run, data, tmp_path):
     for name in ("halo.h", "halo_c.c"):
         shutil.copy(SOURCE / "examples" / name, tmp_path)

@@ -170,6 +170,7 @@ def test_torchrun_in_mpirun(run, worker):
     assert counts(result.profile) == dict.fromkeys(range(4), 1)
 
 
+@pytest.mark.timing
 def test_a_late_rank_completes_the_partial_profile(run, start):
     settings = {**SHORT_TIMEOUTS, "GPROF_MPI_OUTPUT": "job.hdf", "GPROF_MPI_TIMELINE": 1}
     (run.folder / "job.hdf").write_text("an earlier profile")

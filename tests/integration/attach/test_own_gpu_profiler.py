@@ -117,6 +117,7 @@ def test_budget_switches_no_more(build, case):
     assert short.timed < short.count
 
 
+@pytest.mark.timing
 def test_counters_stop_too(build, case):
     if not (build.libdir / "gprof_mpi/counters.so").exists():
         pytest.skip("this CUDA has no range profiler")
@@ -158,6 +159,7 @@ def test_what_is_missing_is_unknown(case):
     assert "on the GPU" not in result.stderr
 
 
+@pytest.mark.timing
 def test_killed_job_tells_too(case, run):
     case("killed", status=-9)
     profile = run.recover().profile

@@ -6,7 +6,7 @@ import gprof_mpi
 import pytest
 from harness import program_source
 
-pytestmark = pytest.mark.mpi
+pytestmark = [pytest.mark.mpi, pytest.mark.timing]
 
 LATE = 2
 

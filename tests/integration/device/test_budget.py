@@ -64,6 +64,7 @@ def check_mixed(profile, steps):
     assert profile.states("cupti") == ["active"]
 
 
+@pytest.mark.timing
 def test_counts_are_exact_and_totals_estimated(case):
     result = case("mixed")
     profile = result.profile
@@ -84,6 +85,7 @@ def test_counts_are_exact_and_totals_estimated(case):
     assert cells[f"margin of {cell}"] == pytest.approx(1.96 * uneven.error_ns / 1e9)
 
 
+@pytest.mark.timing
 def test_estimates_survive_a_kill(case, run):
     steps = int(case("killed", status=None).stdout)
     check_mixed(run.recover("-o", "recovered.hdf").profile, steps)
@@ -102,22 +104,26 @@ def test_a_handle_that_another_kernel_inherits(case):
     assert timings.totals("count", "name") == {"unloaded": 3, "loaded later": 3}
 
 
+@pytest.mark.timing
 def test_a_program_with_no_kernels_is_sampled_too(case):
     row = case("only_copies").profile.timings.one(name="memset")
     assert row.count - row.timed > 9000
 
 
+@pytest.mark.timing
 def test_events_end_with_their_context(case):
     row = case("reset").profile.timings.one(name="before a reset")
     assert row.count == 3
     assert row.timed > 1
 
 
+@pytest.mark.timing
 def test_a_wait_tells_of_a_long_launch_that_nothing_timed(case):
     result = case("unseen")
     check_estimate(result.profile, "steady", 20_000 * int(result.stdout) + 200 * MS)
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize(
     ("name", "env"),
     [
@@ -151,6 +157,7 @@ def test_records_that_cannot_be_enabled_again(case):
     assert profile.states("cupti") == ["partial"]
 
 
+@pytest.mark.timing
 def test_events_that_fail_leave_the_times_of_the_records(case):
     result = case("mixed", STANDIN_FAIL="events")
     steady = result.profile.estimates.one(name="steady")

@@ -17,6 +17,7 @@ def figures(row):
     return row.count, row.timed, row.total_ns
 
 
+@pytest.mark.timing
 def test_operations_are_under_the_label_that_launched_them(case):
     result = case("labelled", ranks=2, env={"WITH_MPI": 1})
     profile = result.profile

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.timing
+
 MS = 10**6
 
 

@@ -51,6 +51,7 @@ def test_long_kernel_keeps_its_time_and_nothing_counts_twice(case):
     assert on_gpu(case("held_up").profile) == FINISHED | {"lengthy": (1, 1, 777)}
 
 
+@pytest.mark.timing
 def test_fatal_error_of_cupti(case, cuda_13):
     result = case("fatal_error")
     cupti = result.profile.collectors.one(name="cupti")

@@ -66,6 +66,7 @@ def test_what_is_left_is_untimed_and_dropped_once(case, name, left, count, work)
     assert profile.collectors.total("dropped") == count
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize(
     ("name", "moved"), [("kernel_moves", "yields"), ("call_moves", "MPI_Send")]
 )

@@ -4,6 +4,7 @@ import h5py
 import pytest
 
 
+@pytest.mark.timing
 @pytest.mark.mpi
 def test_ranks_with_different_labels_and_one_with_a_dropped_receive(build, run):
     result = run(build.compile_linked("mpi/labels.c"), ranks=7, preload=False)
@@ -22,6 +23,7 @@ def test_ranks_with_different_labels_and_one_with_a_dropped_receive(build, run):
     assert result.stderr.count("a receive was freed") == 1
 
 
+@pytest.mark.timing
 @pytest.mark.mpi
 def test_a_rank_that_comes_five_seconds_late(build, run):
     program = build.compile_linked("mpi/endings.c")

@@ -16,6 +16,7 @@ def whole_time(profile, *node):
     return estimates[0].estimate_ns if estimates else profile.timings.one(node=node).total_ns
 
 
+@pytest.mark.timing
 def test_untimed_polls_are_counted_and_their_time_is_in_mpi(build, run):
     result = polls(build, run)
     profile, timings = result.profile, result.profile.timings

@@ -3,7 +3,7 @@
 import pytest
 from harness import SOURCE
 
-pytestmark = pytest.mark.mpi
+pytestmark = [pytest.mark.mpi, pytest.mark.timing]
 
 FLAGS = ("--size", 16, "--steps", 4, "--imbalance", 250)
 REDUCTION = ("converge", "MPI_Allreduce")

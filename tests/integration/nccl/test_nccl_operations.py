@@ -31,6 +31,7 @@ def profile_of(build, run, case, **env):
     return run(*launcher(2), nccl_cases(build), case, env={**ALL_TIMED, **env}).profile
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize(
     ("release", "has_ranges"),
     [(29, True), (28, True), (28, False), (27, True), (27, False), (26, True), (21, True)],
@@ -129,6 +130,7 @@ def test_kernels_that_ranges_cannot_tell_apart_stay_untimed(build, run):
     assert profile.nccl_communicators.one(rank=1, communicator="0x2").finished == -1
 
 
+@pytest.mark.timing
 def test_counts_stay_exact_past_the_budget_and_collectives_are_measured(build, run):
     env = {"GPROF_MPI_TEST_SHORT_WINDOW": 1, "GPROF_MPI_BUDGET": "0.2%"}
     preload = f"LD_PRELOAD={build.library}:{build.standin_libcuda()}"

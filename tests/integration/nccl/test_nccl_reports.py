@@ -10,6 +10,8 @@ from gprof_mpi.analysis.rank_matrices import RankGroups, communication
 from gprof_mpi.model.run import Run
 from nccl_jobs import launcher, nccl_cases
 
+pytestmark = pytest.mark.timing
+
 MS = 10**6
 ALL_TIMED = {"GPROF_MPI_BUDGET": 0}
 

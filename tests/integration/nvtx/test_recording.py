@@ -67,6 +67,7 @@ def test_ranges_marks_domains_and_categories(build, run):
     assert result.stdout == run(nvtx_cases(build), "ranges", preload=False).stdout
 
 
+@pytest.mark.timing
 def test_overlapping_domains_whose_names_change(build, run):
     result = run(nvtx_cases(build), "changing_overlaps")
     rows = result.profile.timings.where(kind="nvtx")

@@ -17,6 +17,7 @@ def rows_under(result, heading):
     return [" ".join(line.split()) for line in block.splitlines()]
 
 
+@pytest.mark.timing
 def test_sampled_rows_say_so_and_rank_by_the_estimate(case):
     result = case("sampled", GPROF_MPI_SAMPLER_SKIP=99)
     hot, setup = rows_under(result, "Kokkos kernels, host time")
@@ -56,6 +57,7 @@ def test_views_that_share_a_label_are_kept_apart(case):
     ]
 
 
+@pytest.mark.timing
 def test_overhead_estimate_covers_the_events_and_the_writer(build, run):
     program = build.compile_linked("recorder/over_time.c")
     start = time.monotonic_ns()

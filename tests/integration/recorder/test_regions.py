@@ -33,6 +33,7 @@ def test_a_pop_too_many(case):
     assert recorder.reason in result.stderr
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("kind", STACKED)
 def test_a_region_left_open_on_one_rank(case):
     rows = case("left_open", ranks=3).profile.timings.where(node=("phase",))
@@ -60,6 +61,7 @@ def test_a_start_leaked_a_million_times(case):
     assert [profile.timings.one(node=(name,)).count for name in WORK] == [1, 1, 1]
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("kind", UNSTACKED)
 def test_overlapping_ranges_each_have_their_true_time(case):
     result = case("overlapping")

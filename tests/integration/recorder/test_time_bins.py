@@ -57,6 +57,7 @@ def test_bins_add_up_after_several_doublings(case, env):
     assert_adds_up(profile)
 
 
+@pytest.mark.timing
 def test_long_region_fills_the_bins_that_it_spans(case):
     profile = case("long_region", 600).profile
     first, *inner, last = profile.node_bins.where(name="long")
@@ -66,6 +67,7 @@ def test_long_region_fills_the_bins_that_it_spans(case):
         assert (row.count, row.total_ns) == (0, pytest.approx(width_of(profile), rel=1e-3))
 
 
+@pytest.mark.timing
 @pytest.mark.mpi
 def test_ranks_that_start_apart_share_an_axis(run, program):
     late = delay_start("1", "journals/*.journal", then="sleep 2")
@@ -121,6 +123,7 @@ def test_placement(build, run, program):
     assert (rank.cpus, rank.host_cpus, rank.numa_node) == (str(cpu), os.cpu_count(), 3)
 
 
+@pytest.mark.timing
 def test_gpu_time_is_in_the_bin_where_it_ran(build, run):
     program = build.compile_with_standin("device/standin_over_time.c")
     profile = run(program, "late_record", preload=False).profile

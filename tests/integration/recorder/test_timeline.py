@@ -22,6 +22,7 @@ def test_off_by_default(run, program):
     assert "timeline " not in result.stderr
 
 
+@pytest.mark.timing
 def test_each_kind_of_host_event(run, program):
     profile = run(program, "each_kind", env=ON).profile
     events = profile.timeline
@@ -86,6 +87,7 @@ def test_chosen_ranks(run, program):
     assert profile.states("timeline") == ["disabled", "active"]
 
 
+@pytest.mark.timing
 @pytest.mark.mpi
 def test_no_message_is_received_before_it_is_sent(build, run, program):
     """Rank 3, two steps down the tree, starts late and has a clock that is wrong and fast."""
@@ -105,6 +107,7 @@ def test_no_message_is_received_before_it_is_sent(build, run, program):
         assert all(end >= start - bound for start, end in zip(starts, ends, strict=True))
 
 
+@pytest.mark.timing
 def test_one_rank_asks_and_the_others_do_not(run, program):
     script = '[ "$OMPI_COMM_WORLD_RANK$PMI_RANK" = 1 ] && export GPROF_MPI_TIMELINE=1; exec "$@"'
     profile = run("sh", "-c", script, "sh", program, "each_kind", ranks=3).profile
@@ -112,6 +115,7 @@ def test_one_rank_asks_and_the_others_do_not(run, program):
     assert profile.clocks.one().error_ns > 0
 
 
+@pytest.mark.timing
 def test_gpu_operations_follow_their_launches(build, run):
     program = build.compile_with_standin("device/standin_cases.c")
     events = run(program, "labelled", env=ON).profile.timeline

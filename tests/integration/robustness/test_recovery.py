@@ -64,6 +64,7 @@ def in_mpi_for(profile, ns):
     return [row.rank for row in profile.stacks.where(kind="mpi") if row.age_ns >= ns]
 
 
+@pytest.mark.timing
 @pytest.mark.mpi
 def test_deadlock_is_diagnosed_while_it_hangs_and_after(build, run, stuck):
     expected = [

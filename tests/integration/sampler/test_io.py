@@ -88,6 +88,7 @@ def test_fortran_write(build, run):
     assert_only_the_file_is_io(run, build.compile_linked("sampler/io_write.f90"))
 
 
+@pytest.mark.timing
 def test_files_that_share_a_descriptor(run, io_kinds):
     files = files_by_name(run(io_kinds, "reused_descriptor", preload=False, env=OFTEN).profile)
     assert set(files) == {"input", "output"}
@@ -95,6 +96,7 @@ def test_files_that_share_a_descriptor(run, io_kinds):
     assert (files["output"].read_ns, files["output"].write_ns) == (0, files["output"].time_ns)
 
 
+@pytest.mark.timing
 def test_a_late_series_of_files_is_found_among_many(run, io_kinds):
     profile = run(io_kinds, "many_files", preload=False, env=OFTEN).profile
     assert len(profile.files) <= 128 + 1
@@ -103,6 +105,7 @@ def test_a_late_series_of_files_is_found_among_many(run, io_kinds):
     assert profile.files.total("time_ns") <= profile.samples.total("time_ns", activity="io")
 
 
+@pytest.mark.timing
 @pytest.mark.mpi
 def test_mpi_file(run, io_kinds):
     profile = run(io_kinds, "mpi_file", ranks=2, preload=False).profile

@@ -8,6 +8,8 @@ from annotated_programs import library
 from harness import program_source
 from running_job import Job, eventually
 
+pytestmark = pytest.mark.timing
+
 MS = 10**6
 RATE = {"GPROF_MPI_SAMPLE_RATE": 250}
 PLAIN = "-O2", "-fomit-frame-pointer", "-fno-inline-functions"

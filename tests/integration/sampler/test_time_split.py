@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.timing
+
 OFTEN = {"GPROF_MPI_SAMPLE_RATE": 500}
 
 

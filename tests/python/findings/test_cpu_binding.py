@@ -46,6 +46,7 @@ def test_more_unbound_ranks_than_cores_are_not_pinned(found):
     assert found(run, "shared-cores") is None
 
 
+@pytest.mark.timing
 @pytest.mark.skipif(os.cpu_count() < 2, reason="with one CPU, no rank can be pinned")
 def test_really_pinned_ranks(build, run, found):
     cpu = min(os.sched_getaffinity(0))

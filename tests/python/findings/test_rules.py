@@ -131,6 +131,7 @@ def test_slow_host(host_findings, hosts, output_ms, expected):
     assert host_findings(run) == [expected]
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize(
     ("case", "rule", "saving"),
     [

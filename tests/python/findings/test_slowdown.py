@@ -304,6 +304,7 @@ def test_a_recorded_run_that_is_steady(slowdown):
     assert slowdown(STEADY) is None
 
 
+@pytest.mark.timing
 @pytest.mark.parametrize("example", ["halo_c", "halo_kokkos"])
 def test_the_examples_slow_one_rank_from_one_step(build, run, example):
     """A busy machine can add time to any step, so the total has only a lower bound."""

@@ -288,6 +288,7 @@ def program(build):
     return build.compile_linked(PROGRAMS / "sampled.c", "-O2", "-fopenmp")
 
 
+@pytest.mark.timing
 def test_a_real_imbalance_is_traced_to_its_function(program, run, data, command):
     # A rank that yields its core while it waits may run too little to be sampled.
     polls = {"OMPI_MCA_mpi_yield_when_idle": 0}
@@ -309,6 +310,7 @@ def test_a_real_imbalance_is_traced_to_its_function(program, run, data, command)
     assert paths[1].startswith("solve from uneven from ")
 
 
+@pytest.mark.timing
 def test_a_real_team_of_threads(program, run, data):
     report = data("report", *run(program, "team", ranks=1, preload=False).files, "-t", "threads")
     (text,) = (line for line in report["legend"] if line.startswith("OpenMP, 2 threads"))

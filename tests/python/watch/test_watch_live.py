@@ -15,6 +15,8 @@ from running_job import Job, eventually
 from samples import PROGRAMS
 from terminal import Terminal
 
+pytestmark = pytest.mark.timing
+
 LABEL = 'flux "\\\x1b[2J\x1b]0;owned\x07\n[bold]'
 ESCAPED = 'flux "\\\\x1b[2J\\x1b]0;owned\\x07\\n[bold]'
 WATCH = sys.executable, "-m", "gprof_mpi", "watch", "--interval", "1s"
