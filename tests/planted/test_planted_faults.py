@@ -9,6 +9,8 @@ import recordings
 from fault import Outcome, all_faults
 from gprof_mpi import findings
 from gprof_mpi.analysis.host.samples import _computed_sums, _stored_sums
+from gprof_mpi.analysis.scope import Scope
+from gprof_mpi.findings.rules import find
 from gprof_mpi.model.run import Run
 from harness import SOURCE
 
@@ -52,3 +54,13 @@ def test_every_rule_has_a_planted_fault():
     code = "".join(path.read_text() for path in Path(findings.__file__).parent.rglob("*.py"))
     assert set(re.findall(r'\bFinding\(\s*"([a-z-]+)"', code)) <= rules
     assert rules - NEED_REAL_COUNTERS == {fault.rule for fault in FAULTS}
+
+
+@pytest.mark.parametrize(("share", "is_reported"), [(0.035, True), (0.02, False)])
+def test_tiny_calls_need_half_the_usual_saving(tmp_path, monkeypatch, share, is_reported):
+    """The run makes a million reductions, whose saving is capped here at that share."""
+    fault = next(each for each in FAULTS if each.name == "tiny_sums")
+    run = Run.open(recordings.unpack(fault, False, tmp_path))
+    monkeypatch.setattr("gprof_mpi.findings.mpi.MAX_JITTER_NS", share * run.length_ns / 1e6)
+    monkeypatch.setattr("gprof_mpi.findings.mpi._unexplained_part", lambda _: 0)
+    assert ("tiny-reductions" in {each.rule for each in find(Scope.of(run))}) == is_reported

@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+import gprof_mpi
 import pytest
 from harness import SOURCE, program_source
 
@@ -115,3 +116,13 @@ def test_mpi_file(run, io_kinds):
         written = profile.timings.total("bytes", rank=rank.rank, name="MPI_File_write_at")
         # UCX fills its shared memory by writing to it.
         assert written <= rank.written_bytes < written + 16 * MIB
+
+
+@pytest.mark.timing
+def test_the_finding_names_the_caller_of_a_stripped_library(build, run):
+    flags = "-DLIBRARY", "-shared", "-fPIC", "-s"
+    library = build.compile("sampler/io_library.c", *flags, name="libfields.so")
+    (path,) = run(build.compile("sampler/io_library.c", library), ranks=1).files
+    with gprof_mpi.open(path) as profile:
+        (finding,) = (each for each in profile.findings if each.rule == "io")
+    assert finding.title == "File I/O through MPI_File_write_at under save_fields"

@@ -125,6 +125,10 @@ def test_labels_are_no_formulas_in_csv(odd_labels, command, table):
         ("void swap<float>(float*)", "swap<float>"),
         ("ns::product<double, double>::type ns::sum<double>(int)", "ns::sum<double>"),
         ("Grid<int>::fill(Box<int>::iterator)", "Grid<int>::fill"),
+        (
+            "std::ostream& std::ostream::_M_insert<double>(double)",
+            "std::ostream::_M_insert<double>",
+        ),
         ("M<double>::operator V<double>() const", "M<double>::operator V<double>"),
     ],
 )

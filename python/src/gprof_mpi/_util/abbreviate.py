@@ -19,7 +19,7 @@ SOURCE_FILE = re.compile(r" at [^ :]+(?=:\d+(?: #\d+)?$)")
 POSITION = re.compile(r"(?::\d+|\+0x[0-9a-f]+)?(?: #\d+)?$")
 """The end of a call site: its line or offset, and its number among those that read the same."""
 RETURN_TYPE = re.compile(
-    r"(?:\b(?:void|bool|int|float|double|auto)|^[\w:]+<.*?>::(?!operator\b)\w+) "
+    r"(?:\b(?:void|bool|int|float|double|auto)|^[\w:]+[&*]|^[\w:]+<.*?>::(?!operator\b)\w+) "
     r"(?=(?:\w|::|\(anonymous namespace\))+<)"
 )
 """A demangled template has one."""

@@ -66,6 +66,23 @@ def caller_above_wrapper(run: Run, node: int) -> int:
     return NONE
 
 
+def caller_outside_library(run: Run, node: int) -> int:
+    """For a call from a library such as HDF5: on its most sampled stack, the innermost frame that
+    has a name and lies in another file. NONE if that is unknown."""
+    frames, functions = run.stacks.frames, run.stacks.functions
+    samples = sample_totals(run).samples
+    samples = samples[samples.node == node]
+    if samples.count.sum() < MIN_CALLER_SAMPLES:
+        return NONE
+    stack = frames.lineage(int(samples.frame[np.argmax(samples.time_ns)]))
+    library = run.nodes.site(node).rpartition("+0x")[0]
+    modules = [file_name(functions.module[frames.function[frame]]) for frame in stack]
+    if library not in modules:
+        return NONE
+    outside = stack[len(modules) - modules[::-1].index(library) :]
+    return next((frame for frame in outside if _has_symbol(run, frames.function[frame])), NONE)
+
+
 def call_site(run: Run, node: int) -> str:
     """A call's site, and the program's function above it if that site is in a wrapper."""
     caller, function = caller_above_wrapper(run, node), run.nodes.calling_function(node)

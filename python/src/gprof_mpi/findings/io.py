@@ -8,8 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gprof_mpi._util import units
+from gprof_mpi._util.abbreviate import brief
 from gprof_mpi._util.arrays import Groups
-from gprof_mpi.analysis.host import files
+from gprof_mpi.analysis.blame_sites import caller_outside_library, function_name
+from gprof_mpi.analysis.host import files, program_code
 from gprof_mpi.analysis.host.functions import main_callees
 from gprof_mpi.analysis.host.io_time import IoTime, io_time
 from gprof_mpi.analysis.host.places import in_function, main_place
@@ -17,6 +19,7 @@ from gprof_mpi.analysis.host.samples import MIN_SAMPLES, Samples
 from gprof_mpi.findings.base import Context, Finding, advice, argmax_among, assuming
 from gprof_mpi.findings.ledger import Claim, Ledger
 from gprof_mpi.model.run import Run
+from gprof_mpi.model.stacks import NONE
 
 SMALL_BYTES, MANY_CALLS = 64 << 10, 100
 """This many reads or writes, of less than that on average, are worth a mention."""
@@ -66,7 +69,7 @@ def _busiest_file(run: Run, is_read: bool) -> str:
 
 def _callee(run: Run, samples: Samples) -> str:
     (name,) = main_callees(run, Groups(np.zeros(len(samples), np.int64)), samples)
-    return f", mostly in {name}" if name else ""
+    return f", mostly in {brief(name, 80)}" if name else ""
 
 
 def _sampled(run: Run, samples: Samples, what: str) -> tuple[str, str, str, str]:
@@ -147,12 +150,19 @@ def _in_mpi(run: Run) -> _Culprit:
     if not moved[node] and timings.count[node] >= MANY_CALLS * ranks:
         in_source = f"call {nodes.name[node]} only now and then, and gather small pieces first."
     function = nodes.calling_function(node)
+    call, site = nodes.call(node), nodes.site(node)
+    if not function and (caller := caller_outside_library(run, node)) != NONE:
+        function, site = (
+            function_name(run, run.stacks.frames.function[caller]),
+            program_code.site(run, caller),
+        )
+        call = f"{nodes.name[node]} under {function}"
     return _Culprit(
-        f"File I/O through {nodes.call(node)}",
+        f"File I/O through {call}",
         evidence + _busiest_file(run, bool(is_read)),
         advice(FASTER_FILES if is_read else f"{LESS_OUTPUT} {FASTER_FILES}", in_source),
         function or nodes.name[node],
-        nodes.site(node) or None,
+        site or None,
     )
 
 

@@ -131,7 +131,9 @@ def tiny_messages(context: Context, ledger: Ledger) -> Iterator[Claim]:
         counts = [sizes.tiny_calls[among & (run.timings.bytes > 0)].sum() for among, _ in sorts]
         found = [_together(*(found if counts[0] >= counts[1] else reversed(found)))]
     for finding in sorted(found, key=lambda each: -each.saving_ns):
-        yield Claim(finding, finding.saving_ns)
+        # Their cost grows with the ranks, so a smaller saving is worth knowing of.
+        is_notable = context.is_significant(min(finding.limit_ns, 2 * finding.saving_ns))
+        yield Claim(finding, finding.saving_ns, is_always_reported=is_notable)
 
 
 def _time_moving_data(run: Run) -> Floats:
