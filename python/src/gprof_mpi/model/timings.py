@@ -14,6 +14,8 @@ from gprof_mpi.model.call_tree import ROOT, Labels, Nodes
 from gprof_mpi.model.hdf5_reader import Columns, ProfileFile
 
 MAX_CELLS = 1 << 16
+MIN_WIDE_RANKS = 200
+"""With so many ranks in a block, a loop over its nodes is faster than a sum over its cells."""
 ROUNDING_NS = 1000
 """How far the children's time may pass their parent's, since each is rounded from clock ticks."""
 NEGLIGIBLE_SHARE = 0.001
@@ -82,6 +84,11 @@ class Block:
         return time
 
     def _by_label(self, label_of: Ints, is_counted: Flags) -> Floats:
+        if self.width >= MIN_WIDE_RANKS:
+            rows = np.zeros((len(self.labels), self.width))
+            for node in np.flatnonzero(is_counted).tolist():
+                rows[label_of[node]] += self.time[node]
+            return rows
         cells = label_of[is_counted, None] * self.width + np.arange(self.width)
         sums = sum_by_key(
             cells.ravel(), self.time[is_counted].ravel(), len(self.labels) * self.width
