@@ -152,10 +152,8 @@ def _in_mpi(run: Run) -> _Culprit:
     function = nodes.calling_function(node)
     call, site = nodes.call(node), nodes.site(node)
     if not function and (caller := caller_outside_library(run, node)) != NONE:
-        function, site = (
-            function_name(run, run.stacks.frames.function[caller]),
-            program_code.site(run, caller),
-        )
+        function = function_name(run, run.stacks.frames.function[caller])
+        site = program_code.site(run, caller) or ""
         call = f"{nodes.name[node]} under {function}"
     return _Culprit(
         f"File I/O through {call}",
