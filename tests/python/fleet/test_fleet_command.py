@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 from gprof_mpi.fleet import parquet, reading, sharing, workers
 from gprof_mpi.model.digest import read_digest
-from samples import REAL_GPU
+from samples import REAL_GPU, editing
 from synthetic import fleet as made_up
 
 OLD = REAL_GPU.with_name("format_1.hdf")
@@ -82,6 +82,16 @@ def test_the_digest_of_an_edited_profile_is_not_used(timeline, tmp_path):
     with h5py.File(shutil.copy(timeline, tmp_path), "r+") as file:
         file["ranks/wall_ns"][:] = 10**12
     assert reading.read_job(tmp_path / timeline.name).wall_ns == 10**12
+
+
+def test_only_profiles_of_the_same_ranks_are_copies(folder, command):
+    for name, kept in {"a": 1, "b": 2, "copy_of_b": 2}.items():
+        with editing(REAL_GPU, folder / f"{name}.hdf") as file:
+            for column in "host", "pid", "wall_ns":
+                file["ranks"][column][[rank for rank in range(4) if rank != kept]] = -1
+    text = " ".join(command("fleet", folder).out.split())
+    assert "counted again: 1." in text
+    assert "whose hours are too low: 3." in text
 
 
 def test_bad_files_are_listed_and_passed_over(folder, data, command, timeline):

@@ -195,6 +195,7 @@ def describe(source: Source, figures: Figures, knows_gpu_time: bool = True) -> J
     host, wall_ns = ranks["host"], nan_if_unknown(ranks["wall_ns"])
     calls, is_paused = _Calls(source, len(host)), "paused" in metadata
     mean_ns = math.nan if is_paused else known_mean(wall_ns)
+    first = int(np.argmax(host >= 0))  # a partial profile may lack rank 0
     job = Job(
         user=metadata.get("user", ""),
         program=metadata.get("program", ""),
@@ -208,7 +209,7 @@ def describe(source: Source, figures: Figures, knows_gpu_time: bool = True) -> J
         ranks=len(host),
         hosts=len(set(host.tolist()) - {-1}),
         cpu_model=metadata.get("cpu.model", ""),
-        first_host=strings[host[0]],
+        first_host=strings[host[first]],
         wall_ns=known_max(wall_ns),
         split=_split(figures, ratio(known_mean(nan_if_unknown(ranks["mpi_ns"])), mean_ns)),
         rss_peak_bytes=known_max(nan_if_unknown(ranks["rss_peak_bytes"])),
@@ -219,7 +220,7 @@ def describe(source: Source, figures: Figures, knows_gpu_time: bool = True) -> J
         facts_json=json.dumps(_facts(source, metadata)),
         times_json=json.dumps(calls.top_self_times() | _top_functions(source, len(host))),
     )
-    job.run_id = f"{job.started} {job.first_host} {ranks['pid'][0]}" * bool(job.started)
+    job.run_id = f"{job.started} {job.first_host} {ranks['pid'][first]}" * bool(job.started)
     job.length_ns = math.nan if is_paused else job.wall_ns - calls.startup_ns()
     running = figures.get("cpu_ns", 0) / job.wall_ns if job.wall_ns > 0 else 0
     job.cores = _cores(source, ranks, running, "job.id" in metadata)
