@@ -5,16 +5,18 @@ import h5py
 import pytest
 import recordings
 from fault import all_faults
+from gprof_mpi.findings.coverage import why_none
+from gprof_mpi.model.run import Run
 
 MS = 10**6
 
 
 @pytest.fixture
-def findings_with(tmp_path):
+def profile_with(tmp_path):
     """Of a balanced run in which each of two ranks works for 0.8 s, with other rows of /blame. The
     times are those of a rank, in ms, and a sample stands for 12.5 ms."""
 
-    def findings_with(cost, late, mean, ranks=1, has_function=True, cause="work"):
+    def profile_with(cost, late, mean, ranks=1, has_function=True, cause="work"):
         fault = next(each for each in all_faults() if each.name == "heavy_rank")
         path = recordings.unpack(fault, False, tmp_path)
         with h5py.File(path, "r+") as file:
@@ -27,7 +29,15 @@ def findings_with(tmp_path):
             rows["cause"][0] = h5py.check_enum_dtype(rows["cause"].dtype)[cause]
             if not has_function:
                 rows["function"][0] = rows["frame"][0] = -1
-        with gprof_mpi.open(path) as profile:
+        return path
+
+    return profile_with
+
+
+@pytest.fixture
+def findings_with(profile_with):
+    def findings_with(**rows):
+        with gprof_mpi.open(profile_with(**rows)) as profile:
             return [each for each in profile.findings if each.saving_ns > 0]
 
     return findings_with
@@ -73,3 +83,9 @@ def test_a_small_function_that_stands_out_is_named(findings_with):
 
 def test_waiting_of_no_known_cause_must_save_twice_as_much(findings_with):
     assert findings_with(cost=90, late=700, mean=700, ranks=2) == []
+
+
+def test_no_findings_gives_the_waiting_that_was_left_out(profile_with):
+    run = Run.open(profile_with(cost=90, late=700, mean=700, ranks=2))
+    share = 90 * MS / run.wall_ns.max()
+    assert why_none(run).endswith(f"Ranks wait for {share:.0%} of it, for no certain cause.")

@@ -5,6 +5,7 @@ import re
 import pytest
 from gprof_mpi.report.build import WINDOW_TABLES
 from samples import MS, by_name, editing, node_named
+from synthetic.builder import ProfileBuilder
 from synthetic.stepped_run import SteppedRun
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -46,6 +47,14 @@ def test_a_bin_that_does_not_exist_is_damage(command, slowing, tmp_path, table):
     with editing(slowing, tmp_path / "bad.hdf") as file:
         file[table]["bin"][3] = 64
     assert "points outside" in command("report", "bad.hdf", "--time", "1-2", status=2).err
+
+
+def test_a_profile_without_bins_has_no_windows(command, tmp_path):
+    out = ProfileBuilder()
+    out.add("ranks", rank=0, wall_ns=5000 * MS)
+    out.add("timings", rank=0, node=out.node("region", "solve"), count=1, timed=1, total_ns=MS)
+    result = command("report", out.write(tmp_path / "run.hdf"), "--time", "1-2", status=2)
+    assert "has no figures over time" in result.err
 
 
 def test_a_run_with_no_steps_has_windows_of_time(command, data, tmp_path):

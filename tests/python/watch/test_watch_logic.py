@@ -132,6 +132,11 @@ def test_a_slowdown_shows_after_one_second(view_after):
     assert view.summary[0] == "Slower: 70 steps/s in the last 2.0 s, 70% of the usual 100."
 
 
+def test_a_long_stall_leaves_the_usual_rate_alone(view_after):
+    view = view_after([100], lambda t: steady(min(t, 30) + max(t - 80, 0)))
+    assert view.summary[0].endswith("usually 100.")
+
+
 def test_the_gap_between_long_steps_is_no_stall(view_after):
     view = view_after([1025, 1027], lambda t: int(t / 30), stuck_at=1021)
     assert view.facts["state"] == "running"
