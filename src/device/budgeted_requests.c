@@ -60,26 +60,26 @@ static void prefetch_next(struct gpm_thread *thread, struct gpm_launch_class *cl
     gpm_prefetch_node(*thread->predicted_child ? *thread->predicted_child : thread->top->next);
 }
 
-/* Puts events around the launch if it is the one of its block, or if a collector wants its time. */
+/* Puts events around the launch if its stretch has chosen it, or a collector wants its time. */
 static void sample(struct gpm_thread_calls *calls, const struct gpm_gpu_request *request,
                    bool is_wanted)
 {
     struct gpm_open_request *open = &calls->request;
     struct gpm_launch_class *class = open->class;
-    if (GPM_UNLIKELY(gpm_launch_sampler_needs_block(&class->sampler, open->ticks))) {
-        gpm_launch_sampler_begin_block(&class->sampler, gpm_trace_budget_target(),
-                                       GPM_LOAD(class->root_mean_square_ns), open->ticks);
-        class->block_first = class->sample.launches;
+    if (GPM_UNLIKELY(gpm_launch_sampler_needs_stretch(&class->sampler, open->ticks))) {
+        gpm_launch_sampler_begin_stretch(&class->sampler, gpm_trace_budget_target(),
+                                         GPM_LOAD(class->root_mean_square_ns), open->ticks);
+        class->stretch_first = class->sample.launches;
     }
-    int64_t block_size = gpm_launch_sampler_count(&class->sampler);
-    if (GPM_LIKELY(!block_size && !is_wanted))
+    int64_t stretch_size = gpm_launch_sampler_count(&class->sampler);
+    if (GPM_LIKELY(!stretch_size && !is_wanted))
         return;
     gpm_pending_note_id(request->correlation_id);
     open->timed = gpm_event_pair_begin(request->context, request->queue);
     if (!open->timed)
         return;
     open->timed->class = class;
-    open->timed->block = (struct gpm_launch_block){class->block_first, block_size};
+    open->timed->stretch = (struct gpm_launch_stretch){class->stretch_first, stretch_size};
     open->timed->cookie = open->is_unrecorded ? open->cookie : 0;
     open->timed->copy_row = NULL;
     open->timed->is_for_calibration = !open->is_unrecorded;

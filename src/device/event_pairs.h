@@ -9,7 +9,7 @@
 struct gpm_timed_launch {
     /* The caller's to fill in. */
     struct gpm_launch_class *class;
-    struct gpm_launch_block block;
+    struct gpm_launch_stretch stretch;
     uint64_t cookie;
     bool is_for_calibration; /* the launch has a record too */
     bool blocks;             /* the call returns only when the work is under way, or done */

@@ -28,11 +28,11 @@ static struct gpm_map kernels_seen = GPM_MAP_OF(bool); /* by name */
 
 /* The time since a kernel last ran for the first time. Until it is steady, its charges are
  * provisional: if another new kernel ends it, the program was still starting up. */
-static struct stretch {
+static struct busy_period {
     uint64_t start, operations;
     uint64_t longest_gaps[2];
     bool is_steady;
-} stretch;
+} busy_period;
 
 static bool is_new_kernel(gpm_ref ref)
 {
@@ -44,14 +44,14 @@ static bool is_new_kernel(gpm_ref ref)
 }
 
 /* An import or the loading of a library is one long gap, so the longest two do not count. */
-static void extend_stretch(uint64_t gap)
+static void extend_busy_period(uint64_t gap)
 {
-    uint64_t *longest = stretch.longest_gaps;
+    uint64_t *longest = busy_period.longest_gaps;
     longest[1] = GPM_MAX(longest[1], GPM_MIN(gap, longest[0]));
     longest[0] = GPM_MAX(longest[0], gap);
-    stretch.is_steady =
-        ++stretch.operations >= STEADY_OPERATIONS &&
-        busy_until - stretch.start - longest[0] - longest[1] >= gpm_ticks_in(STEADY_NS);
+    busy_period.is_steady =
+        ++busy_period.operations >= STEADY_OPERATIONS &&
+        busy_until - busy_period.start - longest[0] - longest[1] >= gpm_ticks_in(STEADY_NS);
 }
 
 static void take(const struct gpm_gpu_work *work)
@@ -70,10 +70,10 @@ static void take(const struct gpm_gpu_work *work)
         is_busy_until_estimate = work->is_estimate;
     }
     if (is_new) {
-        gpm_idle_commit(!stretch.is_steady);
-        stretch = (struct stretch){.start = work->start};
-    } else if (!stretch.is_steady) {
-        extend_stretch(gap.start < gap.end ? gap.end - gap.start : 0);
+        gpm_idle_commit(!busy_period.is_steady);
+        busy_period = (struct busy_period){.start = work->start};
+    } else if (!busy_period.is_steady) {
+        extend_busy_period(gap.start < gap.end ? gap.end - gap.start : 0);
     }
 }
 
@@ -94,9 +94,9 @@ static void take_held(uint64_t before_ticks, size_t least)
         take(&held[taken++]);
     held_count -= taken;
     memmove(held, held + taken, held_count * sizeof *held);
-    if (stretch.is_steady)
+    if (busy_period.is_steady)
         gpm_idle_commit(false);
-    gpm_idle_join_samples(stretch.is_steady ? busy_until : stretch.start);
+    gpm_idle_join_samples(busy_period.is_steady ? busy_until : busy_period.start);
 }
 
 void gpm_idle_add_work(const struct gpm_gpu_work *work)

@@ -10,34 +10,34 @@
 /* The process's first samples come densely, so that a short run has enough. */
 enum {
     EARLY_SAMPLES = 2000,
-    EARLY_GROWTH = 32, /* a block has at most one launch for so many that came before it */
+    EARLY_GROWTH = 32, /* a stretch has at most one launch for so many that came before it */
     LATE_GROWTH = 2,
-    FIRST_BLOCK_NS = 100000,
-    LAST_BLOCK_NS = 10000000,
-    MOST_BLOCK_LAUNCHES = 1 << 20,
+    FIRST_STRETCH_NS = 100000,
+    LAST_STRETCH_NS = 10000000,
+    MOST_STRETCH_LAUNCHES = 1 << 20,
     WEIGHT_SHIFT = 32, /* in a cookie, above the row */
 };
 
 static int64_t samples;
 
-static int64_t next_block_size(const struct gpm_node *kernel, int64_t taken)
+static int64_t next_stretch_size(const struct gpm_node *kernel, int64_t taken)
 {
     const bool is_early = taken < EARLY_SAMPLES;
-    const int64_t block_ns =
-        is_early ? FIRST_BLOCK_NS + taken * (LAST_BLOCK_NS / EARLY_SAMPLES) : LAST_BLOCK_NS;
+    const int64_t stretch_ns =
+        is_early ? FIRST_STRETCH_NS + taken * (LAST_STRETCH_NS / EARLY_SAMPLES) : LAST_STRETCH_NS;
     const int64_t typical_ns = GPM_LOAD(kernel->callers.typical_ns);
     int64_t size = kernel->untimed / (is_early ? EARLY_GROWTH : LATE_GROWTH);
     if (typical_ns)
-        size = GPM_MIN(size, block_ns / typical_ns);
-    return GPM_MIN(size + 1, MOST_BLOCK_LAUNCHES);
+        size = GPM_MIN(size, stretch_ns / typical_ns);
+    return GPM_MIN(size + 1, MOST_STRETCH_LAUNCHES);
 }
 
-static void begin_block(struct gpm_thread *thread, struct gpm_node *kernel)
+static void begin_stretch(struct gpm_thread *thread, struct gpm_node *kernel)
 {
-    const int64_t first = GPM_MAX(kernel->callers.block_end, kernel->untimed + 1);
-    const int64_t size = next_block_size(kernel, GPM_ADD(samples, 1));
-    kernel->callers.block_size = size;
-    kernel->callers.block_end = first + size;
+    const int64_t first = GPM_MAX(kernel->callers.stretch_end, kernel->untimed + 1);
+    const int64_t size = next_stretch_size(kernel, GPM_ADD(samples, 1));
+    kernel->callers.stretch_size = size;
+    kernel->callers.stretch_end = first + size;
     kernel->next_caller_sample = first + gpm_thread_random(thread, (int32_t)size);
 }
 
@@ -60,8 +60,8 @@ void gpm_launch_caller_sample(struct gpm_thread *thread, struct gpm_node *kernel
     }
     GPM_PRESERVE_ERRNO;
     struct gpm_thread_calls *calls = gpm_thread_calls(thread);
-    const int64_t weight = GPM_MAX(kernel->callers.block_size, 1);
-    begin_block(thread, kernel);
+    const int64_t weight = GPM_MAX(kernel->callers.stretch_size, 1);
+    begin_stretch(thread, kernel);
     uint64_t line = gpm_python_program()->own_line();
     const bool is_inferred = !line && calls->helper.is_helper;
     if (is_inferred)

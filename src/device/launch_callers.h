@@ -1,7 +1,7 @@
 /* Samples the Python lines that launch kernels, for /launch_callers.
  *
- * A kernel's launches are cut into blocks. One at random of each is timed and has its caller read,
- * and stands for its block. Blocks are about equal in GPU time, which bounds the rate. */
+ * A kernel's launches are cut into stretches. One at random of each is timed and has its caller
+ * read, and stands for the rest. Stretches are about equal in GPU time, which bounds the rate. */
 #ifndef GPM_DEVICE_LAUNCH_CALLERS_H
 #define GPM_DEVICE_LAUNCH_CALLERS_H
 

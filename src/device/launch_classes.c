@@ -58,7 +58,7 @@ void gpm_launch_class_learn(struct gpm_launch_class *class, double ns)
     recent += (GPM_MAX(ns, 1) - recent) / (double)GPM_MIN(timed, RECENT);
     GPM_STORE(class->recent_ns, (uint64_t)recent);
     /* A root takes longer than all else that is done for a record. */
-    if (timed < EARLY || timed % EARLY == 0 || class->sample.blocks) {
+    if (timed < EARLY || timed % EARLY == 0 || class->sample.stretches) {
         double root = gpm_square_root(class->sample.squares / (double)timed);
         GPM_STORE(class->root_mean_square_ns, (uint64_t)GPM_MAX(root, recent));
     }

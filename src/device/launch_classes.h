@@ -16,8 +16,8 @@ struct gpm_launch_class {
     uint32_t size_class;
     gpm_ref follower; /* the class that the thread launched next, last time */
     struct gpm_launch_sampler sampler;
-    int64_t block_first; /* sample.launches when the block began */
-    gpm_ref sibling;     /* the node's next class; the first is its `cached_row` */
+    int64_t stretch_first; /* sample.launches when the stretch began */
+    gpm_ref sibling;       /* the node's next class; the first is its `cached_row` */
     /* Written under the records lock, and read by the launching thread; 0 until one is timed. */
     uint64_t recent_ns, root_mean_square_ns;
     /* Under the records lock. */

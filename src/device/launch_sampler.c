@@ -3,8 +3,8 @@
 #include "src/base/scramble.h"
 
 enum {
-    MIN_BLOCKS = 8,  /* a block has at most this fraction of the launches before it */
-    MAX_OVERRUN = 2, /* times target.longest_ticks, after which a block is cut short */
+    MIN_STRETCHES = 8, /* a stretch has at most this fraction of the launches before it */
+    MAX_OVERRUN = 2,   /* times target.longest_ticks, after which a stretch is cut short */
     MAX_LEVEL = 20,
 };
 
@@ -15,7 +15,7 @@ static bool random_bit(uint64_t seed, unsigned level, uint64_t first)
     return (mixed ^ mixed >> 27) * 0x94d049bb133111ebU >> 63;
 }
 
-/* Halves the block again and again. A rank with smaller blocks thus times the same launch too. */
+/* Halves the stretch again and again, so a rank with smaller ones times the same launch too. */
 static uint64_t choose(uint64_t seed, uint64_t first, unsigned level)
 {
     for (; level; level--)
@@ -23,7 +23,7 @@ static uint64_t choose(uint64_t seed, uint64_t first, unsigned level)
     return first;
 }
 
-/* How many launches would come in that time, at the pace of the block before. */
+/* How many launches would come in that time, at the pace of the stretch before. */
 static uint64_t launches_in(const struct gpm_launch_sampler *sampler, uint64_t ticks, uint64_t now)
 {
     if (!sampler->started || now <= sampler->started)
@@ -31,15 +31,15 @@ static uint64_t launches_in(const struct gpm_launch_sampler *sampler, uint64_t t
     return (sampler->next - sampler->first) * ticks / (now - sampler->started);
 }
 
-void gpm_launch_sampler_begin_block(struct gpm_launch_sampler *sampler,
-                                    struct gpm_sampling_target target, uint64_t launch_ns,
-                                    uint64_t now)
+void gpm_launch_sampler_begin_stretch(struct gpm_launch_sampler *sampler,
+                                      struct gpm_sampling_target target, uint64_t launch_ns,
+                                      uint64_t now)
 {
-    uint64_t size = sampler->next / MIN_BLOCKS;
+    uint64_t size = sampler->next / MIN_STRETCHES;
     size = GPM_MIN(size, launches_in(sampler, target.longest_ticks, now));
     if (launch_ns)
         size = GPM_MIN(size, target.gpu_ns / launch_ns);
-    /* A block starts at a multiple of its size, so that the ranks' blocks nest. */
+    /* A stretch starts at a multiple of its size, so that the ranks' stretches nest. */
     unsigned level = GPM_MIN(63 - __builtin_clzll(size | 1),
                              __builtin_ctzll(sampler->next | UINT64_C(1) << MAX_LEVEL));
     sampler->first = sampler->next;

@@ -64,7 +64,7 @@ static double usual_ns(const struct gpm_launch_class *class)
  * no like and stands for no others. */
 static double harmless_stall_ns(const struct gpm_timed_launch *launch)
 {
-    bool is_alone = !launch->class->has_records && launch->block.size <= 1;
+    bool is_alone = !launch->class->has_records && launch->stretch.size <= 1;
     double ns = is_alone ? launch->reading_ns : usual_ns(launch->class);
     return launch->blocks ? ns / PARTS_OF_A_BLOCKING_COPY : 0;
 }
@@ -81,10 +81,10 @@ static bool has_stalled(const struct gpm_timed_launch *launch, double tick_ns, d
 }
 
 /* Its row took it to last as long as its class had of late. Where nothing was known of that, the
- * rest of its block is without a time too. */
+ * rest of its stretch is without a time too. */
 static void correct_copy(const struct gpm_timed_launch *launch, int64_t ns)
 {
-    int64_t others_ns = launch->assumed_ns ? 0 : GPM_MAX(launch->block.size - 1, 0) * ns;
+    int64_t others_ns = launch->assumed_ns ? 0 : GPM_MAX(launch->stretch.size - 1, 0) * ns;
     GPM_ADD(launch->copy_row->total_ns, ns + others_ns - launch->assumed_ns);
     GPM_ADD(launch->copy_row->untimed_ns, others_ns - launch->assumed_ns);
 }
@@ -115,7 +115,7 @@ static void add(const struct gpm_timed_launch *launch, double tick_ns, double la
                              is_sound);
     if (!is_sound)
         return;
-    gpm_launch_sample_add(&class->sample, launch->block, ns, time.error_ns);
+    gpm_launch_sample_add(&class->sample, launch->stretch, ns, time.error_ns);
     gpm_launch_class_learn(class, ns);
     add_to_tree(launched, end, (int64_t)GPM_MAX(ns, 0));
     if (launch->copy_row)

@@ -23,9 +23,9 @@ static const double part_for_timing = 0.25;
 static const double launches_per_timing = 1.25;
 
 enum {
-    CALIBRATION_SPEED_UP = 8, /* so many times more launches are timed then */
-    MAX_IDLE_SPEED_UP = 8,    /* a GPU that is mostly idle has up to so many times more timed */
-    TARGETS_PER_BLOCK = 300,  /* a block should last at most this multiple of the target */
+    CALIBRATION_SPEED_UP = 8,  /* so many times more launches are timed then */
+    MAX_IDLE_SPEED_UP = 8,     /* a GPU that is mostly idle has up to so many times more timed */
+    TARGETS_PER_STRETCH = 300, /* a stretch should last at most this multiple of the target */
 };
 static const double longest_target_ns = GPM_SECOND;
 
@@ -77,7 +77,7 @@ static void publish_target(enum gpm_trace_phase phase)
 {
     double ns = phase == GPM_TRACE_SAMPLING ? target_ns : target_ns / CALIBRATION_SPEED_UP;
     GPM_STORE(target.gpu_ns, (uint64_t)ns);
-    GPM_STORE(target.longest_ticks, (uint64_t)(TARGETS_PER_BLOCK * ns / gpm_clock_ns_per_tick()));
+    GPM_STORE(target.longest_ticks, (uint64_t)(TARGETS_PER_STRETCH * ns / gpm_clock_ns_per_tick()));
 }
 
 static bool any_thread_needs_record(void)

@@ -223,7 +223,7 @@ struct gpm_node {
             uint64_t inner_call; /* the return address of the last call that MPI made within it */
         };
         struct {
-            int64_t block_end, block_size, typical_ns;
+            int64_t stretch_end, stretch_size, typical_ns;
         } callers; /* but this is for a GPU kernel, with `next_caller_sample` */
     };
 };
@@ -264,12 +264,12 @@ struct gpm_launch_sample {
     int64_t timed;                      /* by a record or by events */
     double sum, squares;                /* of those times */
     double measured_ns;                 /* the sum of those that events gave */
-    int64_t blocks;                     /* that have a timed launch */
+    int64_t stretches;                  /* that have a timed launch */
     int64_t last_first;                 /* where the last of them begins */
     int64_t covered;                    /* and where it ends */
     double covered_ns, covered_bias_ns; /* for the launches up to there */
     double last_ns, last_bias_ns;       /* for each launch after them */
-    double weight, steps;               /* sums over the blocks, for the variance */
+    double weight, steps;               /* sums over the stretches, for the variance */
     double unexpected_ns;               /* of waits that the times do not explain */
     int64_t launches;                   /* that had no record */
 };

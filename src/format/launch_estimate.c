@@ -14,11 +14,11 @@ static void add_to_spread(struct gpm_launch_sample *sample, double ns)
 void gpm_launch_sample_add_recorded(struct gpm_launch_sample *sample, double ns)
 {
     add_to_spread(sample, ns);
-    if (!sample->blocks)
+    if (!sample->stretches)
         sample->last_ns = sample->sum / (double)sample->timed;
 }
 
-void gpm_launch_sample_add(struct gpm_launch_sample *sample, struct gpm_launch_block block,
+void gpm_launch_sample_add(struct gpm_launch_sample *sample, struct gpm_launch_stretch stretch,
                            double ns, double bias_ns)
 {
     if (!sample->timed)
@@ -26,26 +26,27 @@ void gpm_launch_sample_add(struct gpm_launch_sample *sample, struct gpm_launch_b
     add_to_spread(sample, ns);
     sample->measured_ns += GPM_MAX(ns, 0);
     sample->last_bias_ns = bias_ns;
-    if (!block.size)
+    if (!stretch.size)
         return;
-    double size = (double)block.size, step = ns - sample->last_ns;
-    sample->blocks++;
+    double size = (double)stretch.size, step = ns - sample->last_ns;
+    sample->stretches++;
     sample->weight += size * (size - 1);
     sample->steps += size * (size - 1) * step * step / 2;
-    if (block.first < sample->last_first) { /* on another stream, a later block has ended first */
+    if (stretch.first <
+        sample->last_first) { /* on another stream, a later stretch has ended first */
         sample->covered_ns += size * step;
         return;
     }
-    /* Below 0 if the block before ended early, after its timed launch. */
-    double between = (double)(block.first - sample->covered);
+    /* Below 0 if the stretch before ended early, after its timed launch. */
+    double between = (double)(stretch.first - sample->covered);
     sample->covered_ns += between * sample->last_ns + size * ns;
     sample->covered_bias_ns += (between + size) * bias_ns;
-    sample->covered = block.first + block.size;
-    sample->last_first = block.first;
+    sample->covered = stretch.first + stretch.size;
+    sample->last_first = stretch.first;
     sample->last_ns = ns;
 }
 
-/* The greatest of three figures. The steps between neighbouring blocks do not mistake drift for
+/* The greatest of three figures. The steps between neighbouring stretches do not mistake drift for
  * noise. The spread of all timed launches, most of which have records, knows of long launches too
  * rare to be in the sample. And waits tell of launches that nothing has timed. */
 static double variance_of(const struct gpm_launch_sample *sample, int64_t launches)
@@ -67,7 +68,7 @@ struct gpm_estimate gpm_launch_sample_estimate(const struct gpm_launch_sample *s
         return (struct gpm_estimate){.ns = -1, .variance = -1};
     double rest = (double)(launches - sample->covered);
     bool has_error = sample->timed >= MIN_TIMED_FOR_ERROR;
-    bool is_complete = !rest && sample->blocks == launches;
+    bool is_complete = !rest && sample->stretches == launches;
     return (struct gpm_estimate){
         .ns = GPM_MAX(sample->covered_ns + rest * sample->last_ns, sample->measured_ns),
         .variance = is_complete ? 0

@@ -7,7 +7,7 @@
 
 /* Over a node's classes of launches. */
 struct sampled_sum {
-    int64_t launches, blocks;
+    int64_t launches, stretches;
     double untimed_ns, variance, bias_ns;
     int64_t unknown; /* launches of the classes that have no timed one */
     bool lacks_error;
@@ -159,7 +159,7 @@ static void add_launch_sample(struct sampled_sum *sum, const struct gpm_launch_s
     const struct gpm_launch_sample sample = *live;
     struct gpm_estimate estimate = gpm_launch_sample_estimate(&sample);
     sum->launches += sample.launches;
-    sum->blocks += sample.blocks;
+    sum->stretches += sample.stretches;
     sum->lacks_error |= !(estimate.variance >= 0);
     if (estimate.ns < 0) {
         sum->unknown += sample.launches;
@@ -221,7 +221,7 @@ static struct gpm_estimates_row estimate_for(const struct node_sum *sum)
     bool is_valid = ns >= 0 && ns < 0x1p62;
     int64_t untimed_ns = is_valid ? (int64_t)(ns + 0.5) : GPM_UNKNOWN;
     double bias_squared = sampled->bias_ns * sampled->bias_ns;
-    return GPM_FILE_ROW(estimates, .node = sum->row.node, .stretches = sampled->blocks,
+    return GPM_FILE_ROW(estimates, .node = sum->row.node, .stretches = sampled->stretches,
                         .estimate_ns = is_valid ? sum->row.total_ns + untimed_ns : GPM_UNKNOWN,
                         .untimed_ns = untimed_ns,
                         .error_ns = sampled->lacks_error

@@ -11,11 +11,11 @@ enum { TARGET_NS = 2500000, RECORDED = 4000, LAUNCHES = 40000 };
 
 static const struct gpm_sampling_target target = {TARGET_NS, UINT64_C(100) * TARGET_NS};
 
-/* The size of the launch's block if it is timed, and else 0. */
+/* The size of the launch's stretch if it is timed, and else 0. */
 static int64_t launch(struct gpm_launch_sampler *sampler, uint64_t launch_ns, uint64_t now)
 {
-    if (gpm_launch_sampler_needs_block(sampler, now))
-        gpm_launch_sampler_begin_block(sampler, target, launch_ns, now);
+    if (gpm_launch_sampler_needs_stretch(sampler, now))
+        gpm_launch_sampler_begin_stretch(sampler, target, launch_ns, now);
     return gpm_launch_sampler_count(sampler);
 }
 
@@ -35,9 +35,9 @@ UNIT_TEST(launch_sampler_keeps_to_its_target)
     /* The first launches, whose time is not yet known. */
     assert_int_equal(timed_of(&sampler, &now, 16, 0, 10000), 16);
     timed_of(&sampler, &now, 4080, 10000, 10000);
-    /* A second of the GPU's time has 400 targets, and blocks are rounded down. */
+    /* A second of the GPU's time has 400 targets, and stretches are rounded down. */
     assert_in_range(timed_of(&sampler, &now, 100000, 10000, 10000), 400, 800);
-    /* Launches that become rare cut their block short, and so do not go untimed for long. */
+    /* Launches that become rare cut their stretch short, and so do not go untimed for long. */
     assert_in_range(timed_of(&sampler, &now, 10, 10000, UINT64_C(1000) * TARGET_NS), 9, 10);
     assert_int_equal(timed_of(&sampler, &now, 100, TARGET_NS, TARGET_NS), 100);
 }
@@ -77,7 +77,7 @@ static double suddenly_slower(int number)
     return (number < RECORDED + LAUNCHES / 3 ? 10000 : 50000) + noise();
 }
 
-/* The period is a power of two, as the blocks' sizes are. */
+/* The period is a power of two, as the stretches' sizes are. */
 static double with_the_step(int number)
 {
     return (number % 64 < 6 ? 100000 : 5000) + noise();
@@ -95,20 +95,20 @@ static bool covers(double (*time_of)(int number), double *relative_error)
     struct gpm_launch_sampler sampler = {.seed = random_below(UINT64_MAX), .next = RECORDED};
     struct gpm_launch_sample sample = {0};
     double truth = 0;
-    int64_t block_first = 0;
+    int64_t stretch_first = 0;
     for (int number = 0; number < RECORDED; number++)
         gpm_launch_sample_add_recorded(&sample, time_of(number));
     for (; sample.launches < LAUNCHES; sample.launches++) {
         uint64_t now = 1 + (uint64_t)truth;
-        if (gpm_launch_sampler_needs_block(&sampler, now)) {
+        if (gpm_launch_sampler_needs_stretch(&sampler, now)) {
             double root = gpm_square_root(sample.squares / (double)sample.timed);
-            gpm_launch_sampler_begin_block(&sampler, target, (uint64_t)root, now);
-            block_first = sample.launches;
+            gpm_launch_sampler_begin_stretch(&sampler, target, (uint64_t)root, now);
+            stretch_first = sample.launches;
         }
         double ns = time_of(RECORDED + (int)sample.launches);
         int64_t size = gpm_launch_sampler_count(&sampler);
         if (size)
-            gpm_launch_sample_add(&sample, (struct gpm_launch_block){block_first, size}, ns, 0);
+            gpm_launch_sample_add(&sample, (struct gpm_launch_stretch){stretch_first, size}, ns, 0);
         truth += ns;
     }
     struct gpm_estimate estimate = gpm_launch_sample_estimate(&sample);
