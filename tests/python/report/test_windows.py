@@ -52,6 +52,8 @@ def test_a_bin_that_does_not_exist_is_damage(command, slowing, tmp_path, table):
 def test_a_profile_without_bins_has_no_windows(command, tmp_path):
     out = ProfileBuilder()
     out.add("ranks", rank=0, wall_ns=5000 * MS)
+    out.add("collectors", rank=0, name="recorder", state="active", provides="call_tree")
+    out.add("metadata", key="program", value="app")
     out.add("timings", rank=0, node=out.node("region", "solve"), count=1, timed=1, total_ns=MS)
     result = command("report", out.write(tmp_path / "run.hdf"), "--time", "1-2", status=2)
     assert "has no figures over time" in result.err
