@@ -76,6 +76,11 @@ static int64_t name_by_offset(struct gpm_name_tables *names, const struct gpm_se
     return gpm_names_intern(names, name);
 }
 
+bool gpm_function_has_symbol(const struct gpm_name_tables *names, int64_t function)
+{
+    return !strstr(gpm_names_text(names, gpm_names_function(names, function)->name), "+0x");
+}
+
 /* What the compiler's own headers inline, such as operator[] or _mm256_add_pd, is part of the line
  * that uses it. */
 static bool is_from_compiler_header(const struct gpm_name_tables *names, int64_t file)

@@ -31,4 +31,7 @@ gpm_names_function(const struct gpm_name_tables *names, int64_t function)
     return gpm_array_at(&names->held[GPM_TABLE_functions], (size_t)function);
 }
 
+/* False for a function that goes by its file and offset. */
+bool gpm_function_has_symbol(const struct gpm_name_tables *names, int64_t function);
+
 #endif

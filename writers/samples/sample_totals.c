@@ -4,18 +4,22 @@
 #include "writers/samples/charged_frame.h"
 #include "writers/samples/frames.h"
 
-struct callee_time {
-    int64_t function, callee;
+struct neighbour_time {
+    int64_t function, neighbour;
     double ns;
 };
 
+static void init_times(struct gpm_function_times *times)
+{
+    times->callees = times->named_callers = (struct gpm_map)GPM_MAP_OF(struct neighbour_time);
+    gpm_stats_table_init(&times->functions);
+}
+
 void gpm_sample_totals_init(struct gpm_sample_totals *totals, const struct gpm_name_tables *names)
 {
-    *totals = (struct gpm_sample_totals){.names = names,
-                                         .work.callees = GPM_MAP_OF(struct callee_time),
-                                         .idle.callees = GPM_MAP_OF(struct callee_time)};
-    gpm_stats_table_init(&totals->work.functions);
-    gpm_stats_table_init(&totals->idle.functions);
+    *totals = (struct gpm_sample_totals){.names = names};
+    init_times(&totals->work);
+    init_times(&totals->idle);
 }
 
 /* Whether the node is, or lies under, an MPI call or a blocking GPU call. */
@@ -64,6 +68,16 @@ static void add_thread(struct gpm_sample_totals *totals, const struct gpm_thread
     totals->measured.runnable += (double)GPM_MAX(row->runnable_ns, 0);
 }
 
+static void add_neighbour(struct gpm_map *neighbours, struct neighbour_time added)
+{
+    if (added.neighbour < 0)
+        return;
+    struct neighbour_time *sum = gpm_or_fail(
+        gpm_map_put(neighbours, (uint64_t)added.function + 1, (uint64_t)added.neighbour));
+    added.ns += sum->ns;
+    *sum = added;
+}
+
 static void charge_sample(const struct gpm_name_tables *names, struct gpm_function_times *times,
                           const struct gpm_samples_row *row)
 {
@@ -73,11 +87,10 @@ static void charge_sample(const struct gpm_name_tables *names, struct gpm_functi
                        row->rank, row->time_ns, row->count);
     times->all_ns += (double)row->time_ns;
     times->main_ns += row->is_main_thread ? (double)row->time_ns : 0;
-    if (charge.callee < 0)
-        return;
-    struct callee_time *callee =
-        gpm_or_fail(gpm_map_put(&times->callees, (uint64_t)function + 1, (uint64_t)charge.callee));
-    *callee = (struct callee_time){function, charge.callee, callee->ns + (double)row->time_ns};
+    const double ns = (double)row->time_ns;
+    add_neighbour(&times->callees, (struct neighbour_time){function, charge.callee, ns});
+    add_neighbour(&times->named_callers,
+                  (struct neighbour_time){function, gpm_named_caller(names, charge.frame), ns});
 }
 
 static void add_sample(struct gpm_sample_totals *totals, const struct gpm_samples_row *row)
@@ -116,12 +129,11 @@ void gpm_sample_totals_finish(struct gpm_sample_totals *totals)
     gpm_stats_table_finish(&totals->idle.functions);
 }
 
-int64_t gpm_main_callee(const struct gpm_function_times *times,
-                        const struct gpm_rank_stats *function)
+int64_t gpm_main_neighbour(const struct gpm_map *neighbours, const struct gpm_rank_stats *function)
 {
-    const struct callee_time *time;
-    for (size_t cursor = 0; (time = gpm_map_next(&times->callees, &cursor));)
+    const struct neighbour_time *time;
+    for (size_t cursor = 0; (time = gpm_map_next(neighbours, &cursor));)
         if (time->function == function->key.function && time->ns > function->sum / 2)
-            return time->callee;
+            return time->neighbour;
     return GPM_UNKNOWN;
 }

@@ -17,7 +17,8 @@ struct gpm_measured_times {
 /* Sampled time by the function that it is charged to. */
 struct gpm_function_times {
     struct gpm_stats_table functions;
-    struct gpm_map callees; /* by function + 1 and callee */
+    /* Both by function + 1 and that other function. */
+    struct gpm_map callees, named_callers;
     double all_ns, main_ns;
 };
 
@@ -41,8 +42,8 @@ void gpm_sample_totals_add_row(struct gpm_sample_totals *totals, enum gpm_table 
                                const void *row);
 void gpm_sample_totals_finish(struct gpm_sample_totals *totals);
 
-/* The callee that has over half of the function's time; -1 for none. */
-int64_t gpm_main_callee(const struct gpm_function_times *times,
-                        const struct gpm_rank_stats *function);
+/* The one of `callees` or `named_callers` that has over half of the function's time; -1 for none.
+ */
+int64_t gpm_main_neighbour(const struct gpm_map *neighbours, const struct gpm_rank_stats *function);
 
 #endif

@@ -37,8 +37,11 @@ void gpm_print_functions(struct gpm_totals *all)
         if (strstr(text.text, "..."))
             text = gpm_format_function(name, GPM_NAME_LINE);
         gpm_print_cells(all, text.text, &of_all_ranks, gpm_format_time);
-        const int64_t callee = gpm_main_callee(work, row);
-        if (callee >= 0)
+        const int64_t callee = gpm_main_neighbour(&work->callees, row);
+        const int64_t caller = gpm_main_neighbour(&work->named_callers, row);
+        if (caller >= 0)
+            fprintf(stderr, "  (under %s)", gpm_format_function_row(totals->names, caller).text);
+        else if (callee >= 0)
             fprintf(stderr, "  (mostly in %s)",
                     gpm_format_function_row(totals->names, callee).text);
         fputc('\n', stderr);
@@ -53,7 +56,7 @@ void gpm_print_most_idle(struct gpm_sample_totals *totals)
         return;
     fprintf(stderr, "  most idle: %s in ",
             gpm_format_time((int64_t)(row->sum / totals->ranks)).text);
-    const int64_t callee = gpm_main_callee(&totals->idle, row);
+    const int64_t callee = gpm_main_neighbour(&totals->idle.callees, row);
     if (callee >= 0)
         fprintf(stderr, "%s from ", gpm_format_function_row(totals->names, callee).text);
     gpm_print_line("%s", gpm_format_function_row(totals->names, row->key.function).text);

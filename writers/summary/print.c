@@ -75,7 +75,7 @@ static void print_title(const struct gpm_totals *totals)
 
 static void print_overhead(const struct gpm_totals *totals)
 {
-    const int64_t wall = gpm_rank_stats_mean(&totals->wall_ns) + totals->merge_ns;
+    const int64_t wall = gpm_rank_stats_mean(&totals->wall_ns);
     const int64_t overhead = gpm_rank_stats_mean(&totals->overhead_ns) + totals->merge_ns;
     if (!totals->overhead_ns.ranks || wall <= 0)
         return;

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 
 import pytest
 from annotated_programs import library
@@ -193,3 +194,10 @@ def test_a_rate_of_zero_turns_it_off(build, run):
         [],
     )
     assert {row.cpu_ns for row in profile.rank_bins} == {-1}
+
+
+def test_the_summary_names_the_exported_function_above_a_stripped_one(build, run):
+    flags = "-DLIBRARY", "-shared", "-fPIC", "-s"
+    library = build.compile_linked("sampler/hidden_helper.c", *flags)
+    result = run(build.compile_linked("sampler/hidden_helper.c", library), preload=False)
+    assert re.search(r"^  hidden_helper\+0x\w+ .*  \(under relax\)$", result.stderr, re.MULTILINE)

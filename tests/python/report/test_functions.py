@@ -335,3 +335,18 @@ def test_a_real_hang(program, run, data):
     with Job(run, program, "hang", ranks=2):
         in_summary, notes = eventually(is_diagnosed)
     assert f"Last seen: {in_summary}." in notes
+
+
+def test_a_stripped_function_is_shown_with_the_named_one_above_it(tmp_path, data, command):
+    run = SampledRun(1)
+    run.sample("main > app_solve > app+0x10 > app+0x20", 5000)
+    run.sample("main > app+0x30", 3000)
+    call = run.timed("mpi", "MPI_Allreduce", 2000, role="communication")
+    stack = "main > app_dot > app+0x40 > app+0x50 > MPI_Allreduce"
+    run.sample(stack, 2000, "communication", node=call)
+    path = run.write(tmp_path / "run.hdf")
+    rows = by_function(data("report", path, "-t", "top-functions")["top-functions"])
+    assert [rows[name]["named_caller"] for name in ("app+0x20", "app+0x30")] == ["app_solve", None]
+    tree, callers = (command("report", path, "-t", table).out for table in ("tree", "callers"))
+    assert re.findall(r"^ +(app\S+)", tree, re.MULTILINE) == ["app_solve", "app+0x30"]
+    assert re.search(r"^ +from app_dot from main ", callers, re.MULTILINE)

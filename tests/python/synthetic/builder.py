@@ -18,12 +18,15 @@ ENUMS = {
     "attribution": ["certain"],
     "activity": ["computing", "communication", "io", "thread_wait", "idle"],
     "functions/kind": ["native", "c_library", "runtime_library", "python", "label"],
+    "blame/loss": ["waiting"],
+    "blame/cause": ["work"],
+    "rank_waits/role": None,
 }
 """By column, or by table and column. The later_ members stand for what a later release may add."""
 INDEX_OF = dict.fromkeys(("parent", "node", "origin", "from_origin", "to_origin"), "/nodes")
 INDEX_OF |= {"site": "/sites", "frame": "/frames"}
 INDEX_OF |= {"frames/parent": "/frames", "frames/function": "/functions"}
-INDEX_OF |= {"function_summary/function": "/functions"}
+INDEX_OF |= dict.fromkeys(("function_summary/function", "blame/function"), "/functions")
 INDEX_OF |= dict.fromkeys(
     (
         "name", "symbol", "host", "gpu", "cpus", "provides", "reason", "key", "value", "metric",

@@ -22,11 +22,6 @@ def function_name(run: Run, function: int) -> str:
     return brief(run.stacks.functions.label[function], NAME_WIDTH)
 
 
-def _has_symbol(run: Run, function: int) -> bool:
-    functions = run.stacks.functions
-    return not functions.name[function].startswith(file_name(functions.module[function]) or "\0")
-
-
 def _works(run: Run) -> Flags:
     """The functions that are more than wrappers of communication."""
     stacks, samples = run.stacks, sample_totals(run).samples
@@ -61,7 +56,7 @@ def caller_above_wrapper(run: Run, node: int) -> int:
         function = int(frames.function[frame])
         name = run.stacks.functions.name[function]
         is_direct = name == run.nodes.calling_function(node)
-        if is_wanted[function] and _has_symbol(run, function):
+        if is_wanted[function] and run.stacks.functions.has_symbol[function]:
             return NONE if is_direct or name == "main" else frame
     return NONE
 
@@ -80,7 +75,7 @@ def caller_outside_library(run: Run, node: int) -> int:
     if library not in modules:
         return NONE
     outside = stack[len(modules) - modules[::-1].index(library) :]
-    return next((frame for frame in outside if _has_symbol(run, frames.function[frame])), NONE)
+    return next((frame for frame in outside if functions.has_symbol[frames.function[frame]]), NONE)
 
 
 def call_site(run: Run, node: int) -> str:

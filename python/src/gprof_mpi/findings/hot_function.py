@@ -16,7 +16,6 @@ from gprof_mpi._util.arrays import Groups
 from gprof_mpi.analysis.host.functions import main_callees
 from gprof_mpi.analysis.host.io_time import main_threads_computing
 from gprof_mpi.analysis.host.places import (
-    UNNAMED,
     Place,
     in_function,
     in_python_library,
@@ -27,6 +26,7 @@ from gprof_mpi.analysis.host.samples import Samples, sample_totals
 from gprof_mpi.findings.base import Context, Finding, advice, assuming
 from gprof_mpi.findings.ledger import Claim, Ledger
 from gprof_mpi.model.run import Run
+from gprof_mpi.model.stacks import file_name
 
 INTERPRETED_SHARE, COMPILED_SHARE = 0.2, 0.4
 """The share of the run from which a function is hot."""
@@ -45,7 +45,9 @@ def _hot_place(
     # A function that writes files may also compute for long.
     others = (each for each in ledger.findings if each.rule != "io")
     is_named = any(
-        place.name in (each.subject, (each.site or "").split(" at ")[0]) for each in others
+        place.name in (each.subject, (each.site or "").split(" at ")[0])
+        or each.title.endswith(f" in {place.name}")
+        for each in others
     )
     is_hot = time_ns >= least_share * run.length_ns
     return (place, time_ns) if is_hot and not is_hidden and not is_named else None
@@ -92,12 +94,12 @@ def interpreted(context: Context, ledger: Ledger) -> Iterator[Claim]:
 def _mostly_in(run: Run, samples: Samples, place: Place) -> str:
     """A clause on the library function that has most of the time, if there is one."""
     everything, functions = Groups(np.zeros(len(samples), np.int64)), run.stacks.functions
-    (owner,), (owner_ns,) = everything.heaviest(samples.owners(run), samples.time_ns)
+    owners = run.stacks.frames.function[run.stacks.named_owner_of[samples.frame]]
+    (owner,), (owner_ns,) = everything.heaviest(owners, samples.time_ns)
     (name,) = main_callees(run, everything, samples)
     if owner != place.function and 2 * owner_ns > samples.time_ns.sum():
-        name = short_name(run, owner)
-        if UNNAMED.search(functions.name[owner]):
-            name = UNNAMED.sub("", functions.name[owner])
+        is_named = functions.has_symbol[owner]
+        name = short_name(run, owner) if is_named else file_name(functions.module[owner])
     return f", mostly in {name}" if name else ""
 
 

@@ -11,7 +11,9 @@ from gprof_mpi.analysis import blame
 from gprof_mpi.analysis.blame import Cause
 from gprof_mpi.analysis.blame_sites import function_name
 from gprof_mpi.analysis.host import program_code
+from gprof_mpi.analysis.host.changes import excess_in
 from gprof_mpi.analysis.host.cores import MIN_IDLE_SHARE, starvation, surplus_roles
+from gprof_mpi.analysis.host.places import short_name
 from gprof_mpi.findings import lateness, uneven_totals
 from gprof_mpi.findings.base import Context, Finding, advice
 from gprof_mpi.findings.calls import described
@@ -126,8 +128,18 @@ def _title_and_advice(run: Run, cause: Cause, is_spread: bool) -> tuple[str, str
     return title, advice(REBALANCE, f"move some of that work from rank {rank} to the others.")
 
 
+def _narrowed(run: Run, cause: Cause) -> tuple[Cause, str]:
+    """Blame names a script's function, which may only call a library. So this finds the line at
+    which the late rank is longer, and a clause on any library function with most of that."""
+    is_python = run.stacks.functions.kind[cause.function] == "python"
+    if not is_python or not (excess := excess_in(run.whole, cause.late_rank, cause.function)):
+        return cause, ""
+    inner = f", mostly in {short_name(run, excess.inner)}" if excess.inner >= 0 else ""
+    return replace(cause, frame=excess.frame), inner
+
+
 def _imbalance(run: Run, group: list[Cause], saving_ns: float) -> Finding:
-    first = group[0]
+    first, inner = _narrowed(run, group[0])
     is_spread = (
         saving_ns > first.late_rank_ns >= 0 or first.cost_ns < saving_ns * run.recorded_ranks / 2
     )
@@ -135,7 +147,7 @@ def _imbalance(run: Run, group: list[Cause], saving_ns: float) -> Finding:
     others = "" if first.is_of_one_rank else f" It is the worst of {first.ranks:,} late ranks."
     return Finding(
         "imbalance",
-        title,
+        title + inner * (not is_spread),
         f"{_late_rank(run, first)}{others} The others wait {_where_they_wait(run, first)}."
         + _further_causes(run, group)
         + f" {OR_CORE_SPEED}" * lateness.may_be_core_speed(run, first),
@@ -193,7 +205,7 @@ def _role(run: Run, role: int) -> tuple[str, bool]:
 
 
 def _uneven_roles(run: Run, group: list[Cause], saving_ns: float) -> Finding:
-    first = group[0]
+    first, inner = _narrowed(run, group[0])
     (waiting, is_alone), (late, _) = _role(run, first.waiting_role), _role(run, first.late_role)
     members = len(blame.ranks_of_role(run, first.waiting_role))
     each_ns = saving_ns * run.recorded_ranks / max(members, 1)
@@ -206,7 +218,7 @@ def _uneven_roles(run: Run, group: list[Cause], saving_ns: float) -> Finding:
         f"{'waits' if is_alone else 'each waits'} ~{units.time(each_ns)} "
         f"({units.share(each_ns / run.length_ns)} of the run) for that part, "
         f"{_where_they_wait(run, first)}. Most of the time of {late} is in "
-        f"{_place(run, first)}{doing}.",
+        f"{_place(run, first)}{inner}{doing}.",
         advice(
             f"Change how the ranks are divided between the two parts: more for that of {late}, or "
             f"fewer or none for that of {waiting}. Or shift work between them, if the input can.",

@@ -129,6 +129,11 @@ class Nodes:
     def calling_function(self, node: int) -> str:
         return self._sites.function[node]
 
+    def calling_modules(self, nodes: Flags) -> Ints:
+        """The files of the nodes' call sites, as indices of /strings."""
+        site = self._site[nodes]
+        return self._file.read("sites", "module")["module"][site[site >= 0]]
+
     def at_site(self, node: int) -> str:
         """A phrase to follow the node's name in a sentence; empty if its site is unknown."""
         site, word = self.numbered_site(node), "in" if self.calling_function(node) else "at"

@@ -4,6 +4,7 @@ Each array has a last entry that stands for none, so that the file's -1 can be u
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -14,6 +15,8 @@ from gprof_mpi._util.arrays import Flags, Floats, Groups, Ints, Numbers, sum_by_
 from gprof_mpi.model.hdf5_reader import ProfileFile
 
 NONE = -1
+UNNAMED = re.compile(r"\+0x[0-9a-f]+$|(?<=\.so)[.\d]*$")
+"""Ends the name of a function that has no symbol: its file, and its offset if that is known."""
 
 
 def file_name(path: str) -> str:
@@ -39,6 +42,7 @@ class Functions:
         self.in_c_library: Flags = self.kind == "c_library"
         self.is_own: Flags = np.isin(self.kind, ("native", "python"))
         """Not a label, and not in the C library or a runtime library."""
+        self.has_symbol: Flags = np.array([not UNNAMED.search(name) for name in self.name])
 
     def __len__(self) -> int:
         return len(self.name)
@@ -140,6 +144,17 @@ class Stacks:
         and not of a library such as libc or HDF5. If there is none, the frame itself."""
         found = self.frames.nearest(self.functions.is_own)
         return np.where(found == NONE, np.append(np.arange(len(found) - 1), NONE), found)
+
+    @cached_property
+    def named_owner_of(self) -> Ints:
+        """As owner_of, but a library's exported function stands for its nameless helpers. main does
+        not stand for all of a stripped program."""
+        frames, functions = self.frames, self.functions
+        named = frames.nearest(functions.is_own & functions.has_symbol)
+        module = functions.module_text[frames.function]
+        is_top = self.is_start_up[self.path_of[frames.parent[named]]]
+        is_apt = (named != NONE) & ~is_top & (module[named] == module[self.owner_of])
+        return np.where(is_apt, named, self.owner_of)
 
     @cached_property
     def callee_of(self) -> Ints:

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import get_args
 
 import numpy as np
@@ -14,7 +15,7 @@ from gprof_mpi.analysis.host.samples import MIN_SAMPLES, Samples, sample_totals
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.model.kinds import Activity
 from gprof_mpi.model.run import Run
-from gprof_mpi.model.stacks import NONE, CallTree
+from gprof_mpi.model.stacks import NONE, CallTree, Stacks
 
 MIN_BRANCH_SHARE = 0.05
 """Of the time that is being divided."""
@@ -27,6 +28,18 @@ def _forks(paths: CallTree, time_ns: Floats, is_large: Flags, least_ns: float) -
     rest_ns = time_ns - sum_by_key(paths.parent[large], time_ns[large], len(paths))
     is_fork: Flags = is_large & ((callees != 1) | (rest_ns >= least_ns))
     return is_fork
+
+
+def _prefer_names(stacks: Stacks, is_shown: Flags) -> None:
+    """A shown function with no symbol yields to the nearest named caller that was left out."""
+    paths, has_symbol = stacks.paths, stacks.functions.has_symbol[stacks.paths.function]
+    for path in np.flatnonzero(is_shown & ~has_symbol).tolist():
+        left_out = takewhile(
+            lambda each: not is_shown[each] and not stacks.is_start_up[each],
+            paths.lineage(path)[1:],
+        )
+        if (named := next(filter(has_symbol.__getitem__, left_out), NONE)) != NONE:
+            is_shown[path], is_shown[named] = False, True
 
 
 def functions_within(run: Run, samples: Samples, least_ns: float, most: int) -> list[Row]:
@@ -44,6 +57,7 @@ def functions_within(run: Run, samples: Samples, least_ns: float, most: int) -> 
         if is_shown.sum() <= most:
             break
         least_ns *= 1.2
+    _prefer_names(stacks, is_shown)
     # Sorting each path by its shown callers gives depth-first order, with the heaviest first.
     lineages = sorted(
         [(-time_ns[each], each) for each in reversed(paths.lineage(shown)) if is_shown[each]]

@@ -87,12 +87,30 @@ def descriptions(run: Run) -> list[Row]:
     ]
 
 
+def _prevailing(run: Run, groups: Groups, samples: Samples, function: Ints) -> list[str | None]:
+    """For each group of samples, which of their `function` has over half of its time."""
+    found, time_ns = groups.heaviest(function, samples.time_ns)
+    found[2 * time_ns <= groups.sum(samples.time_ns)] = NONE
+    found[groups.sum(samples.count) < MIN_SAMPLES] = NONE
+    return [run.stacks.functions.name[each] or None for each in found.tolist()]
+
+
 def main_callees(run: Run, groups: Groups, samples: Samples) -> list[str | None]:
     """For each group of samples, the library's function that has over half of its time."""
-    callee, time_ns = groups.heaviest(run.stacks.callee_of[samples.frame], samples.time_ns)
-    callee[2 * time_ns <= groups.sum(samples.time_ns)] = NONE
-    callee[groups.sum(samples.count) < MIN_SAMPLES] = NONE
-    return [run.stacks.functions.name[each] or None for each in callee.tolist()]
+    return _prevailing(run, groups, samples, run.stacks.callee_of[samples.frame])
+
+
+def _neighbours(run: Run, work: Samples) -> dict[int, Row]:
+    """For each function, its main callee; and if it has no symbol, its main caller with one."""
+    owner, stacks = work.owners(run), run.stacks
+    groups, named = Groups(owner), stacks.frames.function[stacks.named_owner_of[work.frame]]
+    callers = _prevailing(run, groups, work, np.where(named == owner, NONE, named))
+    return {
+        function: {"callee": callee, "named_caller": caller}
+        for function, callee, caller in zip(
+            owner[groups.first].tolist(), main_callees(run, groups, work), callers, strict=True
+        )
+    }
 
 
 def function_rows(run: Run) -> list[Row]:
@@ -104,12 +122,7 @@ def function_rows(run: Run) -> list[Row]:
     for key, values in {"total_ns": samples.time_ns, "total_samples": samples.count}.items():
         beneath = paths.sum_beneath(samples.paths(run), values) * ~paths.is_recursive
         sums[key] = sum_by_key(paths.function[:-1], beneath[:-1], size)
-    working = Groups(owner[is_work])
-    callees = dict(
-        zip(
-            owner[is_work][working.first], main_callees(run, working, samples[is_work]), strict=True
-        )
-    )
+    neighbours = _neighbours(run, samples[is_work])
     described, all_work_ns, rows = descriptions(run), sums["self_ns"].sum(), []
     for at in np.lexsort((-sums["total_ns"], -sums["self_ns"])).tolist():
         if sums["total_ns"][at]:
@@ -118,7 +131,7 @@ def function_rows(run: Run) -> list[Row]:
                 for key, each in sums.items()
             }
             if row["self_ns"]:
-                row |= {"share": sums["self_ns"][at] / all_work_ns, "callee": callees[at]}
+                row |= {"share": sums["self_ns"][at] / all_work_ns} | neighbours[at]
                 row |= {"max_ns": totals.work.max[at], "max_rank": totals.work.max_rank[at]}
             rows.append(row)
     return rows

@@ -10,11 +10,10 @@ import numpy as np
 from gprof_mpi._util.abbreviate import brief
 from gprof_mpi._util.arrays import Flags, Ints, sum_by_key
 from gprof_mpi.analysis.cache import cached_per_run
-from gprof_mpi.analysis.host.samples import Samples
+from gprof_mpi.analysis.host.samples import Samples, sample_totals
 from gprof_mpi.model.run import Run
 from gprof_mpi.model.stacks import NONE, file_name
 
-UNNAMED = re.compile(r"\+0x[0-9a-f]+$")
 OUTLINED = re.compile(r"(?: \[clone [^]]*\])+$|\._omp_fn\.\d+$|\.omp_outlined[\w.]*$")
 """What compilers add to a function's name for its parallel loops and special copies."""
 INSTALLED = re.compile(r"/(?:site|dist)-packages/|/lib/python3[\d.]*/|^<(?!string>|stdin>)")
@@ -33,20 +32,28 @@ class Place:
     """Of the samples' time."""
 
 
+def _is_driven_program(run: Run) -> Flags:
+    """The compiled functions that are the parallel program, of which a script is just the driver:
+    each has half of all work beneath it, and lies in a file that calls MPI."""
+    functions, paths, samples = run.stacks.functions, run.stacks.paths, sample_totals(run).samples
+    work = samples[samples.are_work(run)]
+    beneath_ns = paths.sum_beneath(work.paths(run), work.time_ns) * ~paths.is_recursive
+    total_ns = sum_by_key(paths.function[:-1], beneath_ns[:-1], len(functions))
+    calls_mpi = np.isin(functions.module_text, run.nodes.calling_modules(run.nodes.of_kind("mpi")))
+    is_compiled = (functions.kind == "native") & functions.has_symbol
+    found: Flags = is_compiled & calls_mpi & (2 * total_ns > work.time_ns.sum())
+    return found
+
+
 @cached_per_run
 def known_frames(run: Run) -> Ints:
-    """For each frame, the nearest of its lineage that a user would recognise: a Python function, or
-    else one of the program's that has a name."""
-    stacks, functions = run.stacks, run.stacks.functions
-    is_named = functions.is_own & np.array([not UNNAMED.search(name) for name in functions.name])
-    named, module = stacks.frames.nearest(is_named), functions.module_text[stacks.frames.function]
-    # A library's exported function stands for its nameless helpers, but main does not stand for all
-    # of a stripped program.
-    is_top = stacks.is_start_up[stacks.path_of[stacks.frames.parent[named]]]
-    is_apt = (named != NONE) & ~is_top & (module[named] == module[stacks.owner_of])
-    found = np.where(is_apt, named, stacks.owner_of)
-    in_python = stacks.frames.nearest(functions.kind == "python")
-    return np.where(in_python == NONE, found, in_python)
+    """For each frame, the nearest of its lineage that a user would recognise: a Python function,
+    unless that only drives a compiled program; or else one of the program's that has a name."""
+    stacks = run.stacks
+    in_python = stacks.frames.nearest(stacks.functions.kind == "python")
+    if (in_python != NONE).any():  # a callee comes after its callers
+        in_python[stacks.frames.nearest(_is_driven_program(run)) > in_python] = NONE
+    return np.where(in_python == NONE, stacks.named_owner_of, in_python)
 
 
 @cached_per_run
@@ -83,7 +90,7 @@ def _telling_caller(run: Run, frame: int) -> int:
         if known_frames(run)[each] == each
         and functions.is_own[function := stacks.frames.function[each]]
         and not stacks.is_start_up[stacks.path_of[each]]
-        and not UNNAMED.search(functions.name[function])
+        and functions.has_symbol[function]
         and short_name(run, function) != short_name(run, own)
     ]
     modules = {each: functions.module[stacks.frames.function[each]] for each in callers}

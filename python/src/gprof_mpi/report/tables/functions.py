@@ -21,7 +21,7 @@ from gprof_mpi.model.hdf5_reader import ProfileError
 from gprof_mpi.model.kinds import REGIONS
 from gprof_mpi.model.run import Run
 from gprof_mpi.model.source_text import SourceText
-from gprof_mpi.model.stacks import file_name
+from gprof_mpi.model.stacks import UNNAMED, file_name
 from gprof_mpi.report.table import ESTIMATE_MARK, Column, Table
 from gprof_mpi.report.tables.columns import (
     FUNCTION,
@@ -56,7 +56,6 @@ ACTIVITY_MARKS = {
     "idle": "[idle] ",
 }
 LIBRARY_VERSION = re.compile(r"(?<=\.so)[.\d]+$")
-UNNAMED = re.compile(r"\+0x[0-9a-f]+$")
 DESCRIPTION = [Column(key) for key in ("line", "first_line", "module", "code")]
 
 
@@ -73,6 +72,7 @@ def _place(row: Row) -> str:
 
 PLACE = Column("file", "in file", priority=2, show=_place)
 CALLEE = Column("callee", "mostly in", priority=1)
+NAMED_CALLER = Column("named_caller", "under", priority=1)
 TOTAL = sampled_column("total_ns", "total", priority=5, count="total_samples")
 
 
@@ -98,6 +98,7 @@ def top_functions(scope: Scope) -> Table:
         SAMPLES,
         Column("total_samples"),
         CALLEE,
+        NAMED_CALLER,
         PLACE if any(row["file"] for row in rows[:5]) else replace(PLACE, priority=5),
         *DESCRIPTION,
     ]
@@ -172,7 +173,8 @@ def source_lines(scope: Scope) -> Table:
 def _callers_text(row: Row) -> str:
     if not row["depth"]:
         return name_and_site(row)
-    text, *outer = (f"from {with_class(name)}" for name in row["functions"])
+    named = [name for name in row["functions"] if not UNNAMED.search(name)]
+    text, *outer = (f"from {with_class(name)}" for name in named or row["functions"])
     while outer and len(text + outer[0]) < CALLERS_WIDTH:
         text += f" {outer.pop(0)}"
     return text + " ..." * bool(outer)
