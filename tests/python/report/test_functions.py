@@ -340,7 +340,7 @@ def test_a_real_hang(program, run, data):
 def test_a_stripped_function_is_shown_with_the_named_one_above_it(tmp_path, data, command):
     run = SampledRun(1)
     run.sample("main > app_solve > app+0x10 > app+0x20", 5000)
-    run.sample("main > app+0x30", 3000)
+    run.sample("main > GOMP_parallel > app+0x30", 3000)
     call = run.timed("mpi", "MPI_Allreduce", 2000, role="communication")
     stack = "main > app_dot > app+0x40 > app+0x50 > MPI_Allreduce"
     run.sample(stack, 2000, "communication", node=call)

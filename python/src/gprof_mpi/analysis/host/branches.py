@@ -31,14 +31,17 @@ def _forks(paths: CallTree, time_ns: Floats, is_large: Flags, least_ns: float) -
 
 
 def _prefer_names(stacks: Stacks, is_shown: Flags) -> None:
-    """A shown function with no symbol yields to the nearest named caller that was left out."""
-    paths, has_symbol = stacks.paths, stacks.functions.has_symbol[stacks.paths.function]
+    """A shown function with no symbol yields to a caller that was left out, if that has one and
+    lies in the same file."""
+    paths, functions = stacks.paths, stacks.functions
+    has_symbol, module = functions.has_symbol[paths.function], functions.module_text[paths.function]
     for path in np.flatnonzero(is_shown & ~has_symbol).tolist():
         left_out = takewhile(
             lambda each: not is_shown[each] and not stacks.is_start_up[each],
             paths.lineage(path)[1:],
         )
-        if (named := next(filter(has_symbol.__getitem__, left_out), NONE)) != NONE:
+        named = next(filter(has_symbol.__getitem__, left_out), NONE)
+        if named != NONE and module[named] == module[path]:
             is_shown[path], is_shown[named] = False, True
 
 
