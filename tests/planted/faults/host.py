@@ -33,4 +33,5 @@ FAULTS = [
         flags=("-lm",),
     ),
     Fault("python_loop", "hot-python", "interpreted.py", ("total_energy at interpreted.py",)),
+    Fault("pickled_list", "pickling", "pickled.py", ("exchange at pickled.py",), TWO),
 ]

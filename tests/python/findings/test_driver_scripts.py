@@ -71,13 +71,26 @@ def test_an_imbalance_has_the_uneven_line_and_the_function_beneath_it(findings):
     assert finding.site == "<module> at drive.py:7"
 
 
-def test_an_imbalance_that_is_spread_over_functions_names_none_of_them(findings):
+def test_an_imbalance_that_is_spread_over_functions_names_their_caller(findings):
     run = scripted()
     run.sample("script:3 > command > solve > prepare", 5500)
     for name in "flux", "sort", "search":
         run.sample(f"{CALL} > solve > {name}", [1500, 500])
     blame_the_script(run, 3000)
-    assert findings(run)[0].title == "Load imbalance in <module> drive.py"
+    assert findings(run)[0].title == "Load imbalance in <module> drive.py, mostly in solve"
+
+
+def test_a_scripts_other_functions_and_comprehensions_are_not_taken_for_a_library(findings):
+    run = scripted()
+    run.python_function("other", "other", "/home/drive.py")
+    run.python_function("squares", "<listcomp>", "/home/drive.py")
+    run.sample("script:3 > command", 3000)
+    run.sample("script:5 > other", [4000, 0])
+    run.sample("script:7 > squares", [3000, 0])
+    blame_the_script(run, 3000)
+    (finding,) = (each for each in findings(run) if each.rule == "imbalance")
+    assert finding.title == "Load imbalance in <module> drive.py"
+    assert finding.site == "<module> at drive.py:7"
 
 
 def test_the_function_of_an_imbalance_is_not_reported_again_as_hot(findings):

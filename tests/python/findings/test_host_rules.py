@@ -193,3 +193,14 @@ def test_no_findings_says_how_much_was_looked_into(data, tmp_path):
     unsampled.collective("MPI_Barrier")
     text = data("report", unsampled.write(tmp_path / "unsampled.hdf"))["why_no_findings"]
     assert "looked into the 1% that is in MPI" in text
+
+
+@pytest.mark.parametrize(("calls", "expected"), [(1000, [("pickling", "swap", 3000)]), (10**6, [])])
+def test_mpi4py_pickles_only_if_it_takes_long_for_each_call(found, calls, expected):
+    run = SampledRun(1)
+    spread_work(run, [7000])
+    run.python_function("swap", "swap", "/home/app.py")
+    run.compiled_function("pack", "/lib/mpi4py/MPI.openmpi.cpython-312-x86_64-linux-gnu.so")
+    run.sample("swap > pack", 3000)
+    run.out.add("timings", rank=0, node=run.out.node("mpi", "MPI_Send"), count=calls, timed=calls)
+    assert found(run) == expected

@@ -38,6 +38,10 @@ class SampledRun:
         self._functions[alias] = len(self._functions)
         self.out.add("functions", name=name, kind="python", module=file)
 
+    def compiled_function(self, name, module):
+        self._functions[name] = len(self._functions)
+        self.out.add("functions", name=name, kind="native", module=module)
+
     def frame(self, stack, thread=0):
         """`stack` is a list of functions from the outermost, or they with " > " between them. A
         function may end in its line, as in "solve:12"."""

@@ -30,6 +30,8 @@ from gprof_mpi.model.stacks import file_name
 
 INTERPRETED_SHARE, COMPILED_SHARE = 0.2, 0.4
 """The share of the run from which a function is hot."""
+NOT_ON_COMPUTING = ("io", "tiny-", "large-", "mpi-wait")
+"""How the rules start that name a function for its I/O or MPI calls. It may also be hot."""
 
 
 def _hot_place(
@@ -42,8 +44,7 @@ def _hot_place(
         return None
     time_ns = place.share * samples.time_ns.sum() / sample_totals(run).ranks
     is_hidden = ledger.knows_gpu_time and ledger.idle_gpu_ns < time_ns / 2
-    # A function that writes files may also compute for long.
-    others = (each for each in ledger.findings if each.rule != "io")
+    others = (each for each in ledger.findings if not each.rule.startswith(NOT_ON_COMPUTING))
     is_named = any(
         place.name in (each.subject, (each.site or "").split(" at ")[0])
         or each.title.endswith(f" in {place.name}")

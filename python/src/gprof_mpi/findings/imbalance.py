@@ -11,9 +11,9 @@ from gprof_mpi.analysis import blame
 from gprof_mpi.analysis.blame import Cause
 from gprof_mpi.analysis.blame_sites import function_name
 from gprof_mpi.analysis.host import program_code
-from gprof_mpi.analysis.host.changes import excess_in
 from gprof_mpi.analysis.host.cores import MIN_IDLE_SHARE, starvation, surplus_roles
 from gprof_mpi.analysis.host.places import short_name
+from gprof_mpi.analysis.host.script_excess import excess_of
 from gprof_mpi.findings import lateness, uneven_totals
 from gprof_mpi.findings.base import Context, Finding, advice
 from gprof_mpi.findings.calls import described
@@ -129,10 +129,8 @@ def _title_and_advice(run: Run, cause: Cause, is_spread: bool) -> tuple[str, str
 
 
 def _narrowed(run: Run, cause: Cause) -> tuple[Cause, str]:
-    """Blame names a script's function, which may only call a library. So this finds the line at
-    which the late rank is longer, and a clause on any library function with most of that."""
-    is_python = run.stacks.functions.kind[cause.function] == "python"
-    if not is_python or not (excess := excess_in(run.whole, cause.late_rank, cause.function)):
+    """The cause at its uneven line, and a clause on any library function with most of it."""
+    if not (excess := excess_of(run.whole, cause)):
         return cause, ""
     inner = f", mostly in {short_name(run, excess.inner)}" if excess.inner >= 0 else ""
     return replace(cause, frame=excess.frame), inner

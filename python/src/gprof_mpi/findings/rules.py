@@ -20,6 +20,7 @@ from gprof_mpi.findings import (
     memory,
     memory_growth,
     mpi,
+    pickling,
     shared_gpu,
     threads,
 )
@@ -45,6 +46,7 @@ LEDGER_RULES: tuple[Callable[[Context, Ledger], Iterator[Claim]], ...] = (
     idle_gpu.allocations,
     idle_gpu.host_functions,
     idle_gpu.launch_bound,
+    pickling.pickling,
     hot_function.interpreted,
     threads.serial_part,
     threads.uneven_loops,

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from gprof_mpi._util.arrays import Floats, Groups, sum_by_key
-from gprof_mpi.analysis.host.places import known_frames
+from gprof_mpi._util.arrays import Floats, sum_by_key
 from gprof_mpi.analysis.host.samples import MIN_SAMPLES, sample_totals
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.model.call_tree import ROOT
 from gprof_mpi.model.run import Run
-from gprof_mpi.model.stacks import NONE, file_name
+from gprof_mpi.model.stacks import file_name
 
 STANDARD_ERRORS = 3
 
@@ -73,38 +71,3 @@ def longer_outside_regions(run: Run, late: Run) -> tuple[str, float, float] | No
     if not _is_beyond_noise((late_ns[at], others_ns), (period_ns, period_ns / others)):
         return None
     return run.stacks.functions.label[at], float(late_ns[at]), float(mean_ns[at])
-
-
-class Excess(NamedTuple):
-    """Where one rank's extra time in a Python function lies."""
-
-    frame: int
-    """The function's line with the most of it."""
-    inner: int
-    """The known function that it calls and that has over half of it, or NONE."""
-
-
-def _beneath(run: Run, function: int) -> Floats:
-    """For each frame, the mean time of a main thread there, if it is in or beneath the function."""
-    totals, frames = sample_totals(run), run.stacks.frames
-    samples = totals.samples
-    samples = samples[samples.is_main_thread & ~samples.doing(run, "communication", "tool")]
-    is_beneath = frames.nearest(np.arange(len(run.stacks.functions)) == function) != NONE
-    time_ns = samples.time_ns * is_beneath[samples.frame] / totals.ranks
-    return sum_by_key(samples.frame, time_ns, len(frames))
-
-
-def excess_in(run: Run, rank: int, function: int) -> Excess | None:
-    """None unless the rank is above the mean there, by enough samples."""
-    stacks, late = run.stacks, run.select(rank)
-    excess_ns = _beneath(late, function) - _beneath(run, function)
-    if not excess_ns.sum() >= MIN_SAMPLES * sample_totals(late).period_ns:
-        return None
-    own = stacks.frames.nearest(np.arange(len(stacks.functions)) == function)
-    at = np.flatnonzero(excess_ns)
-    everything = Groups(np.zeros(len(at), np.int64))
-    (frame,), _ = everything.heaviest(own[at], excess_ns[at])
-    known = stacks.frames.function[known_frames(run)[at]]
-    (inner,), (inner_ns,) = everything.heaviest(known, excess_ns[at])
-    is_inner = inner != function and 2 * inner_ns > excess_ns.sum()
-    return Excess(int(frame), int(inner) if is_inner else NONE)
