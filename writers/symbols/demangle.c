@@ -25,11 +25,25 @@ static size_t length_of_plain_symbol(const char *symbol)
     return length;
 }
 
+/* gfortran's __solver_MOD_relax becomes solver::relax, as gdb shows it. Its own names are in lower
+ * case, so the mark cannot be part of one. */
+static void demangle_fortran(char *symbol)
+{
+    char *mark = strstr(symbol, "_MOD_");
+    if (strncmp(symbol, "__", 2) != 0 || !mark || mark <= symbol + 2)
+        return;
+    const char *procedure = mark + strlen("_MOD_");
+    memmove(symbol, symbol + 2, (size_t)(mark - symbol) - 2);
+    mark[-2] = mark[-1] = ':';
+    memmove(mark, procedure, strlen(procedure) + 1);
+}
+
 int64_t gpm_demangle(struct gpm_name_tables *names, const char *whole_symbol)
 {
     char *symbol = gpm_or_fail(strndup(whole_symbol, length_of_plain_symbol(whole_symbol)));
     /* Without the check for _Z, a C function named f would become "float". */
     char *name = strncmp(symbol, "_Z", 2) == 0 ? demangle(symbol, NULL, NULL, NULL) : NULL;
+    demangle_fortran(symbol);
     int64_t index = gpm_names_intern(names, name ? name : symbol);
     free(name);
     free(symbol);

@@ -95,7 +95,7 @@ def test_frames_of_every_shape_lead_to_main(build, run, flags):
 def test_fortran_with_a_large_automatic_array(build, run):
     fortran = build.compile("sampler/stacks.f90", "-O2", "-fstack-arrays", "-fno-inline", "-g0")
     profile = run(fortran, ranks=1, env=RATE).profile
-    assert ms_in(profile, "main", "__solver_MOD_solve", "__solver_MOD_relax") == about(150)
+    assert ms_in(profile, "main", "solver::solve", "solver::relax") == about(150)
     assert {row.stack[-1] for row in profile.samples.where(kind="mpi")} == {"MPI_Init"}
 
 

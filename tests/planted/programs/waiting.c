@@ -188,6 +188,42 @@ static void tiny_sums_and_sends(void)
     }
 }
 
+static void many_barriers(void)
+{
+    for (int step = 0; step < 200; step++) {
+        even_part(2);
+        for (int i = 0; i < (is_fixed ? 1 : 15000); i++)
+            MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
+static void new_communicators(void)
+{
+    for (int step = 0; step < 200; step++) {
+        even_part(2);
+        for (int i = 0; i < (is_fixed ? 1 : 300); i++) {
+            MPI_Comm both;
+            MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &both);
+            MPI_Comm_free(&both);
+        }
+    }
+}
+
+static void many_fences(void)
+{
+    int *value;
+    MPI_Win window;
+    MPI_Win_allocate(sizeof *value, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &value, &window);
+    for (int step = 0; step < 200; step++) {
+        even_part(2);
+        for (int i = 0; i < (is_fixed ? 1 : 10000); i++)
+            MPI_Win_fence(0, window);
+        MPI_Put(&rank, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, window);
+        MPI_Win_fence(0, window);
+    }
+    MPI_Win_free(&window);
+}
+
 enum { LARGE = 16 << 20 };
 
 /* As one_after_another, with messages that are large but take little of the time. */
@@ -227,13 +263,24 @@ static void transposes(void)
 
 int main(int argc, char **argv)
 {
-    const struct test_case faults[] = {CASE(heavy_rank),        CASE(moving_load),
-                                       CASE(moving_halo),       CASE(measured_load),
-                                       CASE(chain_of_waits),    CASE(polled_sender),
-                                       CASE(idle_manager),      CASE(surplus_manager),
-                                       CASE(large_relay),       CASE(tiny_sums_and_sends),
-                                       CASE(one_after_another), CASE(tiny_sums),
-                                       CASE(tiny_sends),        CASE(large_sends),
-                                       CASE(transposes),        {0}};
+    const struct test_case faults[] = {CASE(heavy_rank),
+                                       CASE(moving_load),
+                                       CASE(moving_halo),
+                                       CASE(measured_load),
+                                       CASE(chain_of_waits),
+                                       CASE(polled_sender),
+                                       CASE(idle_manager),
+                                       CASE(surplus_manager),
+                                       CASE(large_relay),
+                                       CASE(tiny_sums_and_sends),
+                                       CASE(one_after_another),
+                                       CASE(tiny_sums),
+                                       CASE(tiny_sends),
+                                       CASE(large_sends),
+                                       CASE(transposes),
+                                       CASE(many_barriers),
+                                       CASE(new_communicators),
+                                       CASE(many_fences),
+                                       {0}};
     return run_fault(faults, argc, argv);
 }

@@ -98,3 +98,10 @@ def test_the_function_of_an_imbalance_is_not_reported_again_as_hot(findings):
     run.sample(f"{CALL} > solve > flux", [10_000, 4000])
     blame_the_script(run, 6000)
     assert [each.rule for each in findings(run)] == ["imbalance"]
+
+
+def test_a_slight_imbalance_does_not_hide_that_its_function_is_hot(findings):
+    run = scripted()
+    run.sample(f"{CALL} > solve > flux", [10_000, 7500])
+    blame_the_script(run, 2500)
+    assert [each.rule for each in findings(run)] == ["imbalance", "hot-function"]

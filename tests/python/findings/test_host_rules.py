@@ -204,3 +204,14 @@ def test_mpi4py_pickles_only_if_it_takes_long_for_each_call(found, calls, expect
     run.sample("swap > pack", 3000)
     run.out.add("timings", rank=0, node=run.out.node("mpi", "MPI_Send"), count=calls, timed=calls)
     assert found(run) == expected
+
+
+@pytest.mark.parametrize(("put_bytes", "expected"), [(8, ["empty-calls"]), (MIB, [])])
+def test_fences_that_wait_for_large_puts_are_not_empty(found, put_bytes, expected):
+    run, calls = SampledRun(2), 100_000
+    spread_work(run, [7000, 7000])
+    put = run.out.node("mpi", "MPI_Put", role="communication")
+    run.timed("mpi", "MPI_Win_fence", 3000, role="communication", count=calls)
+    run.out.add("timings", rank=run.rank, node=put, count=calls, bytes=calls * put_bytes)
+    run.out.add("rank_waits", rank=run.rank, waiting_ns=0, polling_ns=0)
+    assert [rule for rule, _, _ in found(run)] == expected

@@ -76,7 +76,7 @@ class SampledRun:
     def wait_for_a_core(self, ms):
         self._threads[0]["runnable_ns"] += np.multiply(ms, MS)
 
-    def timed(self, kind, name, ms, caller=None, role="work"):
+    def timed(self, kind, name, ms, caller=None, role="work", count=1):
         site = -1
         if caller:
             self.out.add("sites", module="/bin/app", offset=16, function=caller)
@@ -86,8 +86,8 @@ class SampledRun:
             "timings",
             rank=self.rank,
             node=node,
-            count=1,
-            timed=1,
+            count=count,
+            timed=count,
             total_ns=time_ns,
             main_ns=time_ns,
         )

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from gprof_mpi._util import units
-from gprof_mpi._util.arrays import Groups
+from gprof_mpi._util.arrays import Groups, known_max
 from gprof_mpi.analysis.host.functions import main_callees
 from gprof_mpi.analysis.host.io_time import main_threads_computing
 from gprof_mpi.analysis.host.places import (
@@ -25,13 +25,16 @@ from gprof_mpi.analysis.host.places import (
 from gprof_mpi.analysis.host.samples import Samples, sample_totals
 from gprof_mpi.findings.base import Context, Finding, advice, assuming
 from gprof_mpi.findings.ledger import Claim, Ledger
+from gprof_mpi.findings.mpi import RULES_ON_CALLS
 from gprof_mpi.model.run import Run
 from gprof_mpi.model.stacks import file_name
 
 INTERPRETED_SHARE, COMPILED_SHARE = 0.2, 0.4
 """The share of the run from which a function is hot."""
-NOT_ON_COMPUTING = ("io", "tiny-", "large-", "mpi-wait")
-"""How the rules start that name a function for its I/O or MPI calls. It may also be hot."""
+NOT_ON_COMPUTING = ("io", "mpi-wait", *RULES_ON_CALLS)
+"""The rules that name a function for its I/O or MPI calls. It may also be hot."""
+LEAST_EXPLAINED = 0.25
+"""So may a function of whose time another finding saves less than this."""
 
 
 def _hot_place(
@@ -44,7 +47,11 @@ def _hot_place(
         return None
     time_ns = place.share * samples.time_ns.sum() / sample_totals(run).ranks
     is_hidden = ledger.knows_gpu_time and ledger.idle_gpu_ns < time_ns / 2
-    others = (each for each in ledger.findings if not each.rule.startswith(NOT_ON_COMPUTING))
+    others = (
+        each
+        for each in ledger.findings
+        if each.rule not in NOT_ON_COMPUTING and not each.saving_ns < LEAST_EXPLAINED * time_ns
+    )
     is_named = any(
         place.name in (each.subject, (each.site or "").split(" at ")[0])
         or each.title.endswith(f" in {place.name}")
@@ -110,9 +117,10 @@ def compiled(context: Context, ledger: Ledger) -> Iterator[Claim]:
         return
     place, time_ns = found
     samples = samples[in_function(run, samples, place.function)]
+    share = min(time_ns / known_max(run.wall_ns), 1)
     finding = Finding(
         "hot-function",
-        f"{units.share(min(time_ns / run.length_ns, 1))} of the run is computing in {place.name}",
+        f"{units.share(share)} of the run is computing in {place.name}",
         f"It takes {units.time(time_ns)}{_mostly_in(run, samples, place)}. That need not be a "
         "fault: a profile cannot tell whether it could be faster.",
         advice(

@@ -18,7 +18,13 @@ from gprof_mpi.findings.imbalance import waiting_claim
 from gprof_mpi.findings.ledger import Claim, Ledger
 from gprof_mpi.model.run import Run
 
-RULES_ON_CALLS = ("tiny-messages", "tiny-reductions", "large-messages", "large-collectives")
+RULES_ON_CALLS = (
+    "tiny-messages",
+    "tiny-reductions",
+    "large-messages",
+    "large-collectives",
+    "empty-calls",
+)
 MANY_CALLS = 1000
 MAX_NS_PER_CALL = 5000
 """Without /blame, time beyond this in a tiny call is taken for waiting."""
@@ -49,15 +55,20 @@ def _unexplained_part(run: Run) -> float:
     return lateness.unexplained_ns(run) / max(all_ns, 1)
 
 
+def cost_by_number(run: Run, calls: Floats, time_ns: Floats) -> Floats:
+    """For each node, the latency of some calls and the jitter that they meet. Needs /waits."""
+    waiting_ns, most_ns = np.minimum(_of_waits(run, "mean_ns"), time_ns), calls * MAX_JITTER_NS
+    jitter_ns = np.minimum(waiting_ns * _unexplained_part(run), most_ns)
+    cost_ns: Floats = np.minimum(time_ns - waiting_ns, most_ns) + jitter_ns
+    return cost_ns
+
+
 def _cost_of_tiny_calls(run: Run) -> Floats:
     """For each node, what its calls with tiny messages cost by their number."""
     sizes = call_sizes(run)
     if not blame.knows_waiting(run):
         return np.minimum(sizes.tiny_ns, sizes.tiny_calls * MAX_NS_PER_CALL)
-    waiting_ns = np.minimum(_of_waits(run, "mean_ns"), sizes.tiny_ns)
-    jitter_ns = np.minimum(waiting_ns * _unexplained_part(run), sizes.tiny_calls * MAX_JITTER_NS)
-    cost_ns: Floats = np.minimum(sizes.tiny_ns - waiting_ns, sizes.tiny_calls * MAX_JITTER_NS)
-    return cost_ns + jitter_ns
+    return cost_by_number(run, sizes.tiny_calls, sizes.tiny_ns)
 
 
 def _tiny_calls(context: Context, ledger: Ledger, among: Flags, noun: str) -> Finding | None:

@@ -12,6 +12,7 @@ from gprof_mpi.analysis.blame import knows_waiting
 from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.findings import (
     cpu_binding,
+    empty_calls,
     hot_function,
     idle_gpu,
     imbalance,
@@ -36,6 +37,7 @@ LEDGER_RULES: tuple[Callable[[Context, Ledger], Iterator[Claim]], ...] = (
     slowdown.slowdown,
     imbalance.late_ranks,
     mpi.tiny_messages,
+    empty_calls.empty_calls,
     mpi.large_transfers,
     memory.bouncing_views,
     memory.pageable_copies,

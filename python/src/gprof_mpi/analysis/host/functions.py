@@ -16,7 +16,7 @@ from gprof_mpi.analysis.cache import cached_per_run
 from gprof_mpi.analysis.host.samples import MIN_SAMPLES, Samples, blocks, sample_totals
 from gprof_mpi.analysis.rows import Row
 from gprof_mpi.model.run import Run
-from gprof_mpi.model.stacks import NONE, Stacks
+from gprof_mpi.model.stacks import NONE, UNNAMED, Stacks
 
 SMALL_BLOCK_ROWS = 8192
 """A row of samples becomes one for each function in its stack, so few are taken at a time."""
@@ -96,8 +96,10 @@ def _prevailing(run: Run, groups: Groups, samples: Samples, function: Ints) -> l
 
 
 def main_callees(run: Run, groups: Groups, samples: Samples) -> list[str | None]:
-    """For each group of samples, the library's function that has over half of its time."""
-    return _prevailing(run, groups, samples, run.stacks.callee_of[samples.frame])
+    """For each group of samples, the library's function that has over half of its time. One with
+    no symbol goes by its file."""
+    names = _prevailing(run, groups, samples, run.stacks.callee_of[samples.frame])
+    return [name and UNNAMED.sub("", name) for name in names]
 
 
 def _neighbours(run: Run, work: Samples) -> dict[int, Row]:
