@@ -195,7 +195,7 @@ def test_no_findings_says_how_much_was_looked_into(data, tmp_path):
     assert "looked into the 1% that is in MPI" in text
 
 
-@pytest.mark.parametrize(("calls", "expected"), [(1000, [("pickling", "swap", 3000)]), (10**6, [])])
+@pytest.mark.parametrize(("calls", "expected"), [(1000, [("pickling", "swap", 3000)]), (10**7, [])])
 def test_mpi4py_pickles_only_if_it_takes_long_for_each_call(found, calls, expected):
     run = SampledRun(1)
     spread_work(run, [7000])
@@ -215,3 +215,31 @@ def test_fences_that_wait_for_large_puts_are_not_empty(found, put_bytes, expecte
     run.out.add("timings", rank=run.rank, node=put, count=calls, bytes=calls * put_bytes)
     run.out.add("rank_waits", rank=run.rank, waiting_ns=0, polling_ns=0)
     assert [rule for rule, _, _ in found(run)] == expected
+
+
+@pytest.mark.parametrize(("callee", "rule"), [("sprintf", "hot-python"), ("exp", "hot-function")])
+def test_a_compiled_library_under_python_is_not_the_interpreter(found, callee, rule):
+    run = SampledRun(1)
+    spread_work(run, [4000])
+    run.python_function("pack", "pack", "/home/app.py")
+    run.sample(f"pack > {callee}", 6000)
+    assert [each[:2] for each in found(run)] == [(rule, "pack")]
+
+
+def test_a_librarys_private_function_goes_by_its_public_caller(found):
+    run = SampledRun(1)
+    spread_work(run, [6000])
+    for name in "loadtxt", "_read":
+        run.python_function(name, name, "/lib/site-packages/numpy/npyio.py")
+    run.sample("loadtxt > _read > read", 4000, "io")
+    assert found(run) == [("io", "loadtxt", 4000)]
+
+
+def test_output_to_a_terminal_needs_no_faster_file_system(tmp_path):
+    run = SampledRun(1)
+    spread_work(run, [6000])
+    run.sample("main > report > fprintf", 4000, "io")
+    times = {"time_ns": 4000 * MS, "read_ns": 0, "write_ns": 4000 * MS}
+    run.out.add("files", rank=0, path="/dev/pts/1", count=400, **times)
+    (finding,) = gprof_mpi.open(run.write(tmp_path / "run.hdf")).findings
+    assert finding.next_step.startswith("That is the standard output.")

@@ -73,7 +73,8 @@ def _by_users_functions(run: Run, samples: Samples) -> Samples:
 
 def interpreted(context: Context, ledger: Ledger) -> Iterator[Claim]:
     run, samples = context.run, main_threads_computing(context.run)
-    samples = samples[run.stacks.functions.kind[samples.owners(run)] == "python"]
+    kind, callee = run.stacks.functions.kind, run.stacks.callee_of[samples.frame]
+    samples = samples[(kind[samples.owners(run)] == "python") & (kind[callee] != "runtime_library")]
     if not len(samples):
         return
     found = _hot_place(context, ledger, _by_users_functions(run, samples), INTERPRETED_SHARE)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,21 +14,30 @@ from gprof_mpi.analysis.host.places import known_frames, main_place
 from gprof_mpi.analysis.host.samples import MIN_SAMPLES, sample_totals
 from gprof_mpi.findings.base import Context, Finding, advice, assuming
 from gprof_mpi.findings.ledger import Claim, Ledger
+from gprof_mpi.model.run import Run
+from gprof_mpi.model.stacks import NONE
 
 MPI4PY = re.compile(r"(?:^|/)MPI\.[\w.-]*so$")
 """The path of its extension. Stacks leave out the standard library's C modules, such as pickle's,
 so their time is the extension's."""
-MIN_CALL_NS = 20_000
-"""What mpi4py must take for each MPI call. Passing on a buffer takes it a microsecond or so."""
+MESSAGE_NS, OTHER_CALL_NS = 3000, 500
+"""Without pickling, mpi4py takes well under this for a call that moves data, and for any other."""
+
+
+def _without_pickling_ns(run: Run) -> float:
+    timings = run.timings
+    each_ns = np.where(timings.bytes + timings.bytes_received > 0, MESSAGE_NS, OTHER_CALL_NS)
+    return float((timings.count * each_ns)[run.nodes.of_kind("mpi")].sum())
 
 
 def pickling(context: Context, ledger: Ledger) -> Iterator[Claim]:
     run, samples = context.run, main_threads_computing(context.run)
     in_mpi4py = np.array([bool(MPI4PY.search(path)) for path in run.stacks.functions.module])
-    is_own = in_mpi4py[samples.owners(run)]
+    entry = run.stacks.frames.nearest(in_mpi4py)[samples.frame]
+    is_own = entry != NONE  # with what the objects' classes do to be pickled
+    samples = replace(samples, frame=np.where(is_own, entry, samples.frame))
     own = samples[is_own]
-    calls = run.timings.count[run.nodes.of_kind("mpi")].sum()
-    if own.count.sum() < MIN_SAMPLES or own.time_ns.sum() < MIN_CALL_NS * calls:
+    if own.count.sum() < MIN_SAMPLES or own.time_ns.sum() < _without_pickling_ns(run):
         return
     # The line that makes the call also frees the objects that it has received.
     samples = samples[is_own | np.isin(samples.frame, known_frames(run)[own.frame])]

@@ -18,6 +18,7 @@ OUTLINED = re.compile(r"(?: \[clone [^]]*\])+$|\._omp_fn\.\d+$|\.omp_outlined[\w
 """What compilers add to a function's name for its parallel loops and special copies."""
 INSTALLED = re.compile(r"/(?:site|dist)-packages/|/lib/python3[\d.]*/|^<(?!string>|stdin>)")
 """In the path of a Python file that is part of a library."""
+PRIVATE = re.compile(r"(?:^|\.)_(?!_)\w*$")
 NAME_WIDTH = 60
 
 
@@ -47,10 +48,13 @@ def _is_driven_program(run: Run) -> Flags:
 
 @cached_per_run
 def known_frames(run: Run) -> Ints:
-    """For each frame, the nearest of its lineage that a user would recognise: a Python function,
-    unless that only drives a compiled program; or else one of the program's that has a name."""
-    stacks = run.stacks
-    in_python = stacks.frames.nearest(stacks.functions.kind == "python")
+    """For each frame, the nearest of its lineage that a user would recognise: a Python function
+    that is not private to a library, unless it only drives a compiled program; or else one of the
+    program's that has a name."""
+    stacks, is_known = run.stacks, run.stacks.functions.kind == "python"
+    for function in np.flatnonzero(in_python_library(run)).tolist():
+        is_known[function] = not PRIVATE.search(stacks.functions.name[function])
+    in_python = stacks.frames.nearest(is_known)
     if (in_python != NONE).any():  # a callee comes after its callers
         in_python[stacks.frames.nearest(_is_driven_program(run)) > in_python] = NONE
     return np.where(in_python == NONE, stacks.named_owner_of, in_python)
