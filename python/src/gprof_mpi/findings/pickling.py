@@ -35,6 +35,8 @@ def pickling(context: Context, ledger: Ledger) -> Iterator[Claim]:
     in_mpi4py = np.array([bool(MPI4PY.search(path)) for path in run.stacks.functions.module])
     entry = run.stacks.frames.nearest(in_mpi4py)[samples.frame]
     is_own = entry != NONE  # with what the objects' classes do to be pickled
+    if run.uses_gpu:  # a GPU array's class also takes long to hand over its buffer
+        is_own &= in_mpi4py[samples.owners(run)]
     samples = replace(samples, frame=np.where(is_own, entry, samples.frame))
     own = samples[is_own]
     if own.count.sum() < MIN_SAMPLES or own.time_ns.sum() < _without_pickling_ns(run):
