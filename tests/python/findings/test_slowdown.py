@@ -88,6 +88,13 @@ def test_a_slower_network_is_no_ranks_fault(slowdown):
     assert (found.subject, found.rank) == ("MPI_Allreduce", None)
 
 
+@pytest.mark.parametrize(("added_ms", "is_found"), [(3, False), (7, True)])
+def test_a_short_slowdown_of_messages_must_exceed_noise(slowdown, added_ms, is_found):
+    run = SteppedRun(steps=500)
+    run.ms["network"][:, 250:] += added_ms
+    assert (slowdown(run) is not None) == is_found
+
+
 def test_a_gpu_that_was_always_at_its_power_limit_is_no_cause(slowdown):
     run = SteppedRun()
     run.ms["flux"][1, 1000:] += 4

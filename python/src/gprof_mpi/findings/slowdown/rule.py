@@ -31,6 +31,8 @@ MORE_THROTTLED = 0.25
 the time, which explains no change."""
 NOISY_FACTOR, NOISY_NS = 1.5, 30e9
 """A shared host's speed varies by up to this factor, for up to this long."""
+NOISY_MPI_NS = 5e9
+"""So does the time of a message, with where the scheduler puts the ranks, but more briefly."""
 REMEDIES = {
     "throttled_heat": "Have that host's cooling checked, or run without it.",
     "throttled_power": "Look at the GPU's power limit with nvidia-smi -q -d POWER.",
@@ -143,10 +145,13 @@ def slowdown(context: Context, ledger: Ledger) -> Iterator[Claim]:
     if ledger.has_found(*SHORT_OF_CORES) and lacked_cores(run, counter, change, new - old):
         return
     cause = Attribution(run, counter, change).cause()
+    is_slight, slow_ns = new < NOISY_FACTOR * old, new * (end - change.step)
+    if cause and not len(cause.ranks) and is_slight and slow_ns < NOISY_MPI_NS:
+        return
     if not cause or cause.label == run.labels.outside:
         if run.is_paused:
             return  # uncounted steps in a pause look exactly like a slowdown
-        if new < NOISY_FACTOR * old and new * (end - change.step) < NOISY_NS:
+        if is_slight and slow_ns < NOISY_NS:
             return
         # It may be the code that other findings name, so only what they leave can get faster.
         saving *= 1 - ledger.saved_ns / run.length_ns
