@@ -6,6 +6,16 @@ test -f "$gpm_folder/libhdf5.so" || test -f "$gpm_folder/libhdf5.a" || gpm_folde
 HDF5_CFLAGS="-I$1/include" HDF5_LIBS="-L$gpm_folder -lhdf5" gpm_hdf5_source=$1
 ])
 
+# Debian's hdf5.pc is that of a parallel HDF5 if one is installed. The writer needs no MPI, so it
+# takes the serial one that lies beside it.
+AC_DEFUN([_GPM_HDF5_FROM_PKG_CONFIG], [
+gpm_package=hdf5
+PKG_CHECK_EXISTS([hdf5 hdf5-serial],
+  [gpm_folder=`$PKG_CONFIG --variable=pcfiledir hdf5`
+   test ! -f "$gpm_folder/hdf5-serial.pc" || gpm_package=hdf5-serial])
+PKG_CHECK_MODULES([HDF5], [$gpm_package], [gpm_hdf5_source=pkg-config], [:])
+])
+
 AC_DEFUN([_GPM_HDF5_FROM_WRAPPER], [
 AC_PATH_PROGS([H5CC], [$H5CC h5cc h5pcc])
 AS_IF([test -z "$H5CC"], [AC_MSG_ERROR([no HDF5: load its module, or give --with-hdf5=DIR])])
@@ -38,8 +48,7 @@ AS_CASE([$with_hdf5],
   [yes | ""], [],
   [GPM_ABSOLUTE([with_hdf5])
    _GPM_HDF5_IN([$with_hdf5])])
-AS_IF([test -z "$gpm_hdf5_source$H5CC"],
-      [PKG_CHECK_MODULES([HDF5], [hdf5], [gpm_hdf5_source=pkg-config], [:])])
+AS_IF([test -z "$gpm_hdf5_source$H5CC"], [_GPM_HDF5_FROM_PKG_CONFIG])
 AS_IF([test -z "$gpm_hdf5_source"], [_GPM_HDF5_FROM_WRAPPER])
 GPM_RUN_PATHS([HDF5_LIBS])
 
