@@ -2,8 +2,6 @@
 
 #include "writers/samples/frames.h"
 
-#include <string.h>
-
 struct gpm_charge gpm_charge_of(const struct gpm_name_tables *names, int64_t innermost)
 {
     for (struct gpm_charge charge = {innermost, GPM_UNKNOWN}; charge.frame >= 0;) {
@@ -16,18 +14,21 @@ struct gpm_charge gpm_charge_of(const struct gpm_name_tables *names, int64_t inn
     return (struct gpm_charge){innermost, GPM_UNKNOWN};
 }
 
-int64_t gpm_named_caller(const struct gpm_name_tables *names, int64_t frame)
+static const struct gpm_functions_row *function_of(const struct gpm_name_tables *names,
+                                                   int64_t frame)
 {
-    const int64_t own = gpm_names_frame(names, frame)->function;
-    int64_t caller = own;
-    while (!gpm_function_has_symbol(names, caller)) {
-        frame = gpm_names_frame(names, frame)->parent;
-        if (frame < 0)
-            return GPM_UNKNOWN;
-        caller = gpm_names_frame(names, frame)->function;
-    }
-    const struct gpm_functions_row *found = gpm_names_function(names, caller);
-    const bool is_apt = caller != own && found->module == gpm_names_function(names, own)->module &&
-                        strcmp(gpm_names_text(names, found->name), "main") != 0;
-    return is_apt ? caller : GPM_UNKNOWN;
+    return gpm_names_function(names, gpm_names_frame(names, frame)->function);
+}
+
+int64_t gpm_named_caller(const struct gpm_name_tables *names, int64_t own)
+{
+    int64_t frame = own;
+    while (frame >= 0 && !gpm_function_has_symbol(names, gpm_names_frame(names, frame)->function))
+        frame = gpm_charge_of(names, gpm_names_frame(names, frame)->parent).frame;
+    if (frame < 0 || frame == own ||
+        function_of(names, frame)->module != function_of(names, own)->module)
+        return GPM_UNKNOWN;
+    const int64_t above = gpm_names_frame(names, frame)->parent;
+    const bool is_top = above < 0 || function_of(names, above)->kind == GPM_C_LIBRARY;
+    return is_top ? GPM_UNKNOWN : gpm_names_frame(names, frame)->function;
 }

@@ -13,7 +13,7 @@ struct gpm_charge {
 struct gpm_charge gpm_charge_of(const struct gpm_name_tables *names, int64_t innermost);
 
 /* For a frame with no symbol, the nearest function above it that has one, such as its library's
- * exported function. -1 if that is in another file, or is main. */
-int64_t gpm_named_caller(const struct gpm_name_tables *names, int64_t frame);
+ * exported function. -1 if that is in another file, or is where its thread starts, as main is. */
+int64_t gpm_named_caller(const struct gpm_name_tables *names, int64_t own);
 
 #endif

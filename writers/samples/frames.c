@@ -78,7 +78,9 @@ static int64_t name_by_offset(struct gpm_name_tables *names, const struct gpm_se
 
 bool gpm_function_has_symbol(const struct gpm_name_tables *names, int64_t function)
 {
-    return !strstr(gpm_names_text(names, gpm_names_function(names, function)->name), "+0x");
+    const struct gpm_functions_row *row = gpm_names_function(names, function);
+    const char *name = gpm_names_text(names, row->name);
+    return !strstr(name, "+0x") && (row->kind != GPM_NATIVE || !strstr(name, ".so"));
 }
 
 /* What the compiler's own headers inline, such as operator[] or _mm256_add_pd, is part of the line

@@ -14,6 +14,16 @@ static bool is_worth_a_line(const struct gpm_function_times *times,
     return row->count >= LEAST_SAMPLES && row->sum >= times->all_ns / 100;
 }
 
+/* A library's function with no symbol goes by its file. */
+static struct gpm_short_text format_callee(const struct gpm_name_tables *names, int64_t callee)
+{
+    struct gpm_short_text text = gpm_format_function_row(names, callee);
+    char *offset = strstr(text.text, "+0x");
+    if (offset)
+        *offset = '\0';
+    return text;
+}
+
 void gpm_print_functions(struct gpm_totals *all)
 {
     struct gpm_sample_totals *totals = &all->sampled;
@@ -42,8 +52,7 @@ void gpm_print_functions(struct gpm_totals *all)
         if (caller >= 0)
             fprintf(stderr, "  (under %s)", gpm_format_function_row(totals->names, caller).text);
         else if (callee >= 0)
-            fprintf(stderr, "  (mostly in %s)",
-                    gpm_format_function_row(totals->names, callee).text);
+            fprintf(stderr, "  (mostly in %s)", format_callee(totals->names, callee).text);
         fputc('\n', stderr);
     }
 }
@@ -58,6 +67,6 @@ void gpm_print_most_idle(struct gpm_sample_totals *totals)
             gpm_format_time((int64_t)(row->sum / totals->ranks)).text);
     const int64_t callee = gpm_main_neighbour(&totals->idle.callees, row);
     if (callee >= 0)
-        fprintf(stderr, "%s from ", gpm_format_function_row(totals->names, callee).text);
+        fprintf(stderr, "%s from ", format_callee(totals->names, callee).text);
     gpm_print_line("%s", gpm_format_function_row(totals->names, row->key.function).text);
 }

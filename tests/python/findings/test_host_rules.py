@@ -195,26 +195,55 @@ def test_no_findings_says_how_much_was_looked_into(data, tmp_path):
     assert "looked into the 1% that is in MPI" in text
 
 
-@pytest.mark.parametrize(("calls", "expected"), [(1000, [("pickling", "swap", 3000)]), (10**7, [])])
-def test_mpi4py_pickles_only_if_it_takes_long_for_each_call(found, calls, expected):
+def exchanging(calls=1000, caller="swap"):
+    """mpi4py works for 3 s under `swap`."""
     run = SampledRun(1)
-    spread_work(run, [7000])
-    run.python_function("swap", "swap", "/home/app.py")
+    for name in "swap", "state":
+        run.python_function(name, name, "/home/app.py")
     run.compiled_function("pack", "/lib/mpi4py/MPI.openmpi.cpython-312-x86_64-linux-gnu.so")
-    run.sample("swap > pack", 3000)
-    run.out.add("timings", rank=0, node=run.out.node("mpi", "MPI_Send"), count=calls, timed=calls)
+    run.sample("swap:5 > pack", 3000)
+    run.out.add("sites", module="/home/app.py", offset=0, function=caller)
+    node = run.out.node("mpi", "MPI_Send", site=0)
+    run.out.add("timings", rank=0, node=node, count=calls, timed=calls, bytes=8 * calls)
+    return run
+
+
+@pytest.mark.parametrize(
+    ("how", "expected"),
+    [({}, [("pickling", "swap", 3000)]), ({"calls": 10**7}, []), ({"caller": "state"}, [])],
+)
+def test_mpi4py_pickles_only_if_it_takes_long_for_each_message(found, how, expected):
+    run = exchanging(**how)
+    spread_work(run, [7000])
     assert found(run) == expected
 
 
-@pytest.mark.parametrize(("put_bytes", "expected"), [(8, ["empty-calls"]), (MIB, [])])
-def test_fences_that_wait_for_large_puts_are_not_empty(found, put_bytes, expected):
+@pytest.mark.parametrize(("line_ms", "saving"), [(400, 3400), (1600, 3000)])
+def test_other_work_on_the_calling_line_is_no_pickling(found, line_ms, saving):
+    run = exchanging()
+    run.sample("swap:5", line_ms)
+    spread_work(run, [7000 - line_ms])
+    assert found(run) == [("pickling", "swap", saving)]
+
+
+def test_python_code_that_pickles_is_counted_once(found):
+    run = exchanging()
+    run.sample("swap:5 > pack > state", 3000)
+    spread_work(run, [4000])
+    assert found(run) == [("pickling", "swap", 6000)]
+
+
+@pytest.mark.parametrize(
+    ("put_bytes", "expected"), [(8, [("empty-calls", "MPI_Win_fence", 500)]), (MIB, [])]
+)
+def test_fences_are_not_charged_for_waiting_or_large_puts(found, put_bytes, expected):
     run, calls = SampledRun(2), 100_000
     spread_work(run, [7000, 7000])
     put = run.out.node("mpi", "MPI_Put", role="communication")
     run.timed("mpi", "MPI_Win_fence", 3000, role="communication", count=calls)
     run.out.add("timings", rank=run.rank, node=put, count=calls, bytes=calls * put_bytes)
     run.out.add("rank_waits", rank=run.rank, waiting_ns=0, polling_ns=0)
-    assert [rule for rule, _, _ in found(run)] == expected
+    assert found(run) == expected
 
 
 @pytest.mark.parametrize(("callee", "rule"), [("sprintf", "hot-python"), ("exp", "hot-function")])
@@ -242,4 +271,4 @@ def test_output_to_a_terminal_needs_no_faster_file_system(tmp_path):
     times = {"time_ns": 4000 * MS, "read_ns": 0, "write_ns": 4000 * MS}
     run.out.add("files", rank=0, path="/dev/pts/1", count=400, **times)
     (finding,) = gprof_mpi.open(run.write(tmp_path / "run.hdf")).findings
-    assert finding.next_step.startswith("That is the standard output.")
+    assert finding.next_step.startswith("That is the standard output")

@@ -14,7 +14,7 @@ from gprof_mpi.analysis.blame_sites import call_site
 from gprof_mpi.findings.base import Context, Finding, advice, argmax_among
 from gprof_mpi.findings.calls import TINY_BYTES, described
 from gprof_mpi.findings.ledger import Claim, Ledger
-from gprof_mpi.findings.mpi import MANY_CALLS, ON_ONE_HOST, cost_by_number
+from gprof_mpi.findings.mpi import MANY_CALLS, MAX_NS_PER_CALL, ON_ONE_HOST, cost_by_number
 from gprof_mpi.model.run import Run
 
 ONE_SIDED = r"MPI_(?:R?put|R?get|R?accumulate|R?get_accumulate)(?:_c)?$"
@@ -24,7 +24,7 @@ SORTS = (
     (
         "locks and fences of windows",
         EPOCHS,
-        "open an epoch once for many accesses, as with MPI_Win_lock_all.",
+        "open one epoch for many accesses, if they need not exclude other ranks'.",
     ),
     (
         "calls that make or free MPI objects",
@@ -57,6 +57,8 @@ def empty_calls(context: Context, ledger: Ledger) -> Iterator[Claim]:
         each / run.recorded_ranks for each in (run.timings.count, run.timings.time.sum)
     )
     cost_ns = cost_by_number(run, calls, time_ns)
+    # Waiting for a lock or an epoch is not known apart, so only a brief call is all latency.
+    cost_ns = np.where(_named(run, EPOCHS), np.minimum(cost_ns, calls * MAX_NS_PER_CALL), cost_ns)
     for noun, pattern, in_source in SORTS:
         among = _named(run, pattern)
         count, all_ns = round(calls[among].sum()), float(time_ns[among].sum())

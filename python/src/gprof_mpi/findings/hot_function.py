@@ -26,6 +26,7 @@ from gprof_mpi.analysis.host.samples import Samples, sample_totals
 from gprof_mpi.findings.base import Context, Finding, advice, assuming
 from gprof_mpi.findings.ledger import Claim, Ledger
 from gprof_mpi.findings.mpi import RULES_ON_CALLS
+from gprof_mpi.findings.pickling import are_pickling
 from gprof_mpi.model.run import Run
 from gprof_mpi.model.stacks import file_name
 
@@ -34,7 +35,12 @@ INTERPRETED_SHARE, COMPILED_SHARE = 0.2, 0.4
 NOT_ON_COMPUTING = ("io", "mpi-wait", *RULES_ON_CALLS)
 """The rules that name a function for its I/O or MPI calls. It may also be hot."""
 LEAST_EXPLAINED = 0.25
-"""So may a function of whose time another finding saves less than this."""
+"""A finding that names a function hides that it is hot only if it saves this part of its time."""
+
+
+def _unclaimed(run: Run, ledger: Ledger) -> Samples:
+    samples = main_threads_computing(run)
+    return samples[~are_pickling(run, samples)] if ledger.has_found("pickling") else samples
 
 
 def _hot_place(
@@ -72,7 +78,7 @@ def _by_users_functions(run: Run, samples: Samples) -> Samples:
 
 
 def interpreted(context: Context, ledger: Ledger) -> Iterator[Claim]:
-    run, samples = context.run, main_threads_computing(context.run)
+    run, samples = context.run, _unclaimed(context.run, ledger)
     kind, callee = run.stacks.functions.kind, run.stacks.callee_of[samples.frame]
     samples = samples[(kind[samples.owners(run)] == "python") & (kind[callee] != "runtime_library")]
     if not len(samples):
@@ -113,7 +119,7 @@ def _mostly_in(run: Run, samples: Samples, place: Place) -> str:
 
 
 def compiled(context: Context, ledger: Ledger) -> Iterator[Claim]:
-    run, samples = context.run, main_threads_computing(context.run)
+    run, samples = context.run, _unclaimed(context.run, ledger)
     if not (found := _hot_place(context, ledger, samples, COMPILED_SHARE)):
         return
     place, time_ns = found

@@ -122,7 +122,7 @@ def _in_files(run: Run, found: IoTime) -> _Culprit:
         in_source = "move the data in fewer and larger calls, and in binary."
     remedy = FASTER_FILES if is_read else f"{LESS_OUTPUT} {FASTER_FILES}"
     if not is_read and _busiest_path(run, is_read).startswith("/dev/pts/"):
-        remedy = "That is the standard output. Make the program less verbose, or log to a file."
+        remedy = "That is the standard output or error. Print less, or log to a file."
     return _Culprit(
         title,
         evidence + traffic + _busiest_file(run, is_read),

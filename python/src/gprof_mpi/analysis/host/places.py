@@ -19,6 +19,7 @@ OUTLINED = re.compile(r"(?: \[clone [^]]*\])+$|\._omp_fn\.\d+$|\.omp_outlined[\w
 INSTALLED = re.compile(r"/(?:site|dist)-packages/|/lib/python3[\d.]*/|^<(?!string>|stdin>)")
 """In the path of a Python file that is part of a library."""
 PRIVATE = re.compile(r"(?:^|\.)_(?!_)\w*$")
+"""The name of a Python function that starts with one underscore."""
 NAME_WIDTH = 60
 
 
@@ -55,7 +56,8 @@ def known_frames(run: Run) -> Ints:
     for function in np.flatnonzero(in_python_library(run)).tolist():
         is_known[function] = not PRIVATE.search(stacks.functions.name[function])
     in_python = stacks.frames.nearest(is_known)
-    if (in_python != NONE).any():  # a callee comes after its callers
+    if (in_python != NONE).any():
+        # Of two frames of a stack, the inner has the greater index.
         in_python[stacks.frames.nearest(_is_driven_program(run)) > in_python] = NONE
     return np.where(in_python == NONE, stacks.named_owner_of, in_python)
 

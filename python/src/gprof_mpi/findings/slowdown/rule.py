@@ -32,7 +32,7 @@ the time, which explains no change."""
 NOISY_FACTOR, NOISY_NS = 1.5, 30e9
 """A shared host's speed varies by up to this factor, for up to this long."""
 NOISY_MPI_NS = 5e9
-"""So does the time of a message, with where the scheduler puts the ranks, but more briefly."""
+"""For up to this long, messages can be slower by that factor as the scheduler moves ranks."""
 REMEDIES = {
     "throttled_heat": "Have that host's cooling checked, or run without it.",
     "throttled_power": "Look at the GPU's power limit with nvidia-smi -q -d POWER.",
