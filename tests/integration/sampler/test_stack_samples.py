@@ -96,7 +96,8 @@ def test_fortran_with_a_large_automatic_array(build, run):
     fortran = build.compile("sampler/stacks.f90", "-O2", "-fstack-arrays", "-fno-inline", "-g0")
     profile = run(fortran, ranks=1, env=RATE).profile
     assert ms_in(profile, "main", "solver::solve", "solver::relax") == about(150)
-    assert {row.stack[-1] for row in profile.samples.where(kind="mpi")} == {"MPI_Init"}
+    in_mpi = {row.stack[-1] for row in profile.samples.where(kind="mpi")}
+    assert in_mpi - {"MPI_Finalize"} == {"MPI_Init"}  # sampling ends just inside MPI_Finalize
 
 
 def test_every_thread_is_sampled(build, run):
