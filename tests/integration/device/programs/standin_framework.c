@@ -103,11 +103,12 @@ void load_on_own_stream(void)
 }
 
 static bool is_gpu_busy = true;
+static int earlier_waits;
 
 /* Its last launches find the main thread asleep in its range, as a helper's would. */
 static void *prefetch(void *unused)
 {
-    while (!standin_blocked_count())
+    while (standin_blocked_count() == earlier_waits)
         sleep_ms(1);
     for (int i = 0; i < 5; i++)
         standin_kernel("prefetch", 1000);
@@ -122,6 +123,7 @@ static void *prefetch(void *unused)
 void load_beside_a_wait(void)
 {
     pthread_t thread;
+    earlier_waits = standin_blocked_count();
     pthread_create(&thread, NULL, prefetch, NULL);
     standin_call((struct standin_call){.id = CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize,
                                        .blocks_while = &is_gpu_busy});
