@@ -1,4 +1,4 @@
-"""Prints what gprof_mpi adds to an NCCL operation, on the stand-in for NCCL.
+"""Prints what gprof_mpi adds to an NCCL operation: on the stand-in, and with a GPU on NCCL itself.
 
 Run it as a test file, so that it finds the build: pytest -s tests/bench/nccl.py
 It asserts only that the operations were seen. Speed is for the reader to judge.
@@ -6,8 +6,10 @@ It asserts only that the operations were seen. Speed is for the reader to judge.
 
 import re
 from pathlib import Path
+from statistics import median
 
-from nccl_jobs import standin_nccl
+from nccl_jobs import SOCKETS, real_nccl_with_mpi, standin_nccl
+from overhead import interleaved
 
 EVENTS, BATCH, ROUNDS = 50_000, 10_000, 5
 NO_PLUGIN, NO_RANGES = {"NCCL_PROFILER_PLUGIN": "none"}, {"NCCL_NVTX_DISABLE": 1}
@@ -34,3 +36,18 @@ def test_cost_of_an_operation(build, run):
     print("\nns added to an all-reduce, in the fastest batch")
     for name in VARIANTS:
         print(f"{least[name] - least['off']:6.0f}  {name}")
+
+
+def test_cost_on_real_nccl(build, run):
+    """The host's time in one call, on rank 0 of two that share a GPU."""
+    program = real_nccl_with_mpi(build)
+
+    def median_ns(env):
+        result = run(program, "time", ranks=2, env={"GPROF_MPI_BUDGET": 0, **SOCKETS, **env})
+        assert bool(result.profile.nccl) == (not env)
+        return median(map(int, re.findall(r"^call (\d+)", result.stdout, re.M)))
+
+    times = interleaved({"off": NO_PLUGIN | NO_RANGES, "default": {}}, median_ns, ROUNDS)
+    for name, each in times.items():
+        print(f"\n{name}: a call takes {median(each):.0f} ns; each round: {sorted(each)}")
+    print(f"The collector adds {median(times['default']) - median(times['off']):.0f} ns")

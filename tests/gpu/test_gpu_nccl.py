@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from nccl_jobs import SOCKETS, real_nccl_with_mpi
 from running_job import Job, eventually
 
 pytestmark = [pytest.mark.usefixtures("gpu"), pytest.mark.gpu_alone]
 PROGRAMS = Path(__file__).parent / "programs"
-SOCKETS = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": 1, "NCCL_CUMEM_HOST_ENABLE": 0}
 # By function: the data type, and the bytes of each call on rank 0.
 CALLS = {
     "ncclAllGather": ("float64", 8000),
@@ -18,14 +18,6 @@ CALLS = {
     "ncclRecv": ("float32", 12000),
     "ncclAllReduce": ("float32", 4 << 18),
 }
-
-
-def with_mpi(build, library="-lnccl"):
-    cuda = Path(build.need("cuda_home")[0])
-    if not any((folder / "include/nccl.h").exists() for folder in (cuda, Path("/usr"))):
-        pytest.skip("there is no nccl.h")
-    flags = f"-I{cuda}/include", f"-L{cuda}/lib64", library, "-lcudart_static", "-lstdc++"
-    return build.compile(PROGRAMS / "nccl_with_mpi.c", *flags, "-ldl", "-lrt", "-lm")
 
 
 @pytest.fixture
@@ -37,7 +29,7 @@ def torchrun(build):
 
 @pytest.mark.parametrize("library", ["-lnccl", "-lnccl_static"])
 def test_c_program_with_mpi(build, run, library):
-    program = with_mpi(build, library)
+    program = real_nccl_with_mpi(build, library)
     result = run(program, "graph", ranks=2, env={**SOCKETS, "GPROF_MPI_BUDGET": 0})
     assert result.stdout == f"sum {sum(2 * (i % 7) + 1 for i in range(1 << 18))}\n"
     profile = result.profile

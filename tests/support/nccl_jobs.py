@@ -1,9 +1,14 @@
-"""Jobs on the stand-in for NCCL."""
+"""Jobs on NCCL, and on its stand-in."""
 
+from pathlib import Path
+
+import pytest
 from annotated_programs import library, nvtx_include
 from harness import SOURCE
 
 STANDIN = SOURCE / "tests/support/standins/nccl"
+# For ranks of the real NCCL that share a GPU.
+SOCKETS = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": 1, "NCCL_CUMEM_HOST_ENABLE": 0}
 
 
 def standin_nccl(build):
@@ -17,6 +22,15 @@ def standin_nccl(build):
 
 def nccl_cases(build):
     return build.compile("nccl/nccl_cases.c", *standin_nccl(build))
+
+
+def real_nccl_with_mpi(build, linking="-lnccl"):
+    cuda = Path(build.need("cuda_home")[0])
+    if not any((folder / "include/nccl.h").exists() for folder in (cuda, Path("/usr"))):
+        pytest.skip("there is no nccl.h")
+    flags = f"-I{cuda}/include", f"-L{cuda}/lib64", linking, "-lcudart_static", "-lstdc++"
+    source = SOURCE / "tests/gpu/programs/nccl_with_mpi.c"
+    return build.compile(source, *flags, "-ldl", "-lrt", "-lm")
 
 
 def launcher(ranks):

@@ -1,5 +1,6 @@
 /* Two MPI ranks that use NCCL on one GPU. Rank 0 prints a checksum of what it received.
- * With "graph" it also replays an all-reduce from a CUDA graph; with "hang", rank 1 skips one. */
+ * With "graph" it also replays an all-reduce from a CUDA graph; with "hang", rank 1 skips one; with
+ * "time", rank 0 prints the host's nanoseconds for each of many small all-reduces. */
 #include <cuda_runtime_api.h>
 #include <mpi.h>
 #include <nccl.h>
@@ -10,7 +11,7 @@
 
 #define CHECK(call) ((call) ? (fprintf(stderr, "%s failed\n", #call), exit(1)) : (void)0)
 
-enum { STEPS = 10, FLOATS = 1 << 18, REPLAYS = 3 };
+enum { STEPS = 10, FLOATS = 1 << 18, REPLAYS = 3, TIMED_CALLS = 200 };
 
 static float host[FLOATS], *data, *received;
 static cudaStream_t stream;
@@ -61,6 +62,19 @@ static void replay_graph(void)
     CHECK(cudaGraphDestroy(graph));
 }
 
+static void time_calls(void)
+{
+    double seconds[TIMED_CALLS];
+    for (int i = 0; i < TIMED_CALLS; i++) {
+        double before = PMPI_Wtime();
+        CHECK(ncclAllReduce(data, data + FLOATS / 2, 1, ncclFloat32, ncclSum, world, stream));
+        seconds[i] = PMPI_Wtime() - before;
+    }
+    CHECK(cudaStreamSynchronize(stream));
+    for (int i = 0; i < TIMED_CALLS && rank == 0; i++)
+        printf("call %.0f\n", seconds[i] * 1e9);
+}
+
 static __attribute__((noinline)) void wait_for_input(void)
 {
     for (;;)
@@ -88,6 +102,8 @@ int main(int argc, char **argv)
         step();
     if (strcmp(variant, "graph") == 0)
         replay_graph();
+    if (strcmp(variant, "time") == 0)
+        time_calls();
     if (strcmp(variant, "hang") == 0)
         hang();
     CHECK(cudaMemcpy(host, received, sizeof host, cudaMemcpyDeviceToHost));
