@@ -1,7 +1,6 @@
 #include "writers/gpu_idle.h"
 
 #include "writers/fatal.h"
-#include "writers/samples/charged_frame.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -101,19 +100,21 @@ static size_t combine_rows(struct gpm_gpu_idle_row *rows, size_t count)
     return kept;
 }
 
-static void charge(struct gpm_blame *blame, const struct gpm_gpu_idle_row *row)
+static void charge(struct gpm_blame *blame, struct gpm_blame_causes *causes,
+                   const struct gpm_gpu_idle_row *row)
 {
     /* Such a row's node is only what came after the gap. */
     const bool has_place = row->cause != GPM_DELAY_LAUNCHING && !is_unsampled_work(row);
-    gpm_blame_charge(blame,
-                     GPM_BLAME_CHARGE(.loss = GPM_LOSS_GPU_IDLE, .cause = row->cause,
-                                      .late_rank = row->rank, .cost_ns = row->time_ns,
-                                      .node = has_place ? row->node : GPM_UNKNOWN,
-                                      .frame = gpm_charge_of(blame->names, row->frame).frame));
+    gpm_blame_charge(blame, GPM_BLAME_CHARGE(.loss = GPM_LOSS_GPU_IDLE, .cause = row->cause,
+                                             .late_rank = row->rank, .cost_ns = row->time_ns,
+                                             .node = has_place ? row->node : GPM_UNKNOWN,
+                                             .frame = row->frame < 0
+                                                          ? GPM_UNKNOWN
+                                                          : gpm_owner_frame(causes, row->frame)));
 }
 
 void gpm_gpu_idle_finish_rank(struct gpm_gpu_idle *idle, struct gpm_blame *blame,
-                              struct gpm_hdf5_file *file)
+                              struct gpm_blame_causes *causes, struct gpm_hdf5_file *file)
 {
     struct gpm_gpu_idle_row *rows = idle->rows.items;
     size_t count = idle->rows.count;
@@ -127,7 +128,7 @@ void gpm_gpu_idle_finish_rank(struct gpm_gpu_idle *idle, struct gpm_blame *blame
         count = combine_rows(rows, count + 1);
     }
     for (size_t i = 0; i < count; i++)
-        charge(blame, &rows[i]);
+        charge(blame, causes, &rows[i]);
     gpm_hdf5_append_rows(file, GPM_TABLE_gpu_idle, rows, count);
     idle->rows.count = 0;
     idle->idle_ns = GPM_UNKNOWN;

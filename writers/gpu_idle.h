@@ -3,6 +3,7 @@
 #ifndef GPM_WRITERS_GPU_IDLE_H
 #define GPM_WRITERS_GPU_IDLE_H
 
+#include "writers/blame/causes.h"
 #include "writers/blame/table.h"
 
 struct gpm_gpu_idle {
@@ -15,6 +16,6 @@ void gpm_gpu_idle_init(struct gpm_gpu_idle *idle);
 void gpm_gpu_idle_add_row(struct gpm_gpu_idle *idle, enum gpm_table table, const void *row);
 /* After the last row of each rank. */
 void gpm_gpu_idle_finish_rank(struct gpm_gpu_idle *idle, struct gpm_blame *blame,
-                              struct gpm_hdf5_file *file);
+                              struct gpm_blame_causes *causes, struct gpm_hdf5_file *file);
 
 #endif

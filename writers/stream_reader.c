@@ -96,7 +96,8 @@ static void advance_to_rank(struct reader *reader, int64_t rank)
         reader->are_names_resolved = true;
     }
     finish_samples(reader);
-    gpm_gpu_idle_finish_rank(&reader->to->gpu_idle, &reader->to->blame, &reader->to->file);
+    gpm_gpu_idle_finish_rank(&reader->to->gpu_idle, &reader->to->blame,
+                             &reader->to->waiting.summaries.causes, &reader->to->file);
     gpm_waiting_end_rank(&reader->to->waiting);
     for (; reader->next_rank < rank; reader->next_rank++)
         append_missing_journal_row(reader->to, reader->next_rank);

@@ -29,6 +29,7 @@ cupti_la_LIBADD = $(CUPTI_LIBS)
 cupti_la_LDFLAGS = -module -avoid-version
 
 counters_la_SOURCES = \
+	collectors/cuda/counters/elapsed_time.c collectors/cuda/counters/elapsed_time.h \
 	collectors/cuda/counters/metric_passes.c collectors/cuda/counters/metric_passes.h \
 	collectors/cuda/counters/range_profiler.c collectors/cuda/probe_errors.h \
 	collectors/cuda/context_wait.c collectors/cuda/context_wait.h \

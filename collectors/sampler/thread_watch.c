@@ -46,8 +46,11 @@ static bool has_main_blocked;
 static void count_sample(struct watch *watch, struct gpm_sample_key place, int64_t time_ns,
                          uint64_t ticks)
 {
-    /* Most of a process's threads sleep all along, and would only hide those that matter. */
-    if (watch->is_main || !place.is_blocked || place.activity != GPM_IDLE || place.node) {
+    /* Most of a process's threads sleep all along, as CUPTI's do, and would only hide those that
+     * matter. */
+    const bool is_asleep =
+        place.is_blocked && (place.activity == GPM_IDLE || place.activity == GPM_PROFILING);
+    if (watch->is_main || !is_asleep || place.node) {
         gpm_recent_samples_add(&(struct gpm_recent_sample){ticks, time_ns, watch->root, place});
         const uint32_t number = gpm_store_sample(place, time_ns);
         if (watch->is_main)

@@ -2,6 +2,7 @@
 
 #include "src/base/interval_union.h"
 #include "src/config/settings.h"
+#include "src/device/blocking_calls.h"
 #include "src/device/clock_map.h"
 #include "src/device/communication_time.h"
 #include "src/device/graph_launches.h"
@@ -182,6 +183,17 @@ static void add_to_class(const struct gpm_gpu_operation *operation,
         GPM_STORE(timed->recorded_ns, (uint64_t)GPM_MAX(time, 1));
 }
 
+/* 0 if there is no node to tell it, and another thread has taken the place of the launching one. */
+static gpm_ref root_of_launch(const struct gpm_pending_launch *launch)
+{
+    if (launch->node)
+        return gpm_root_of(launch->node);
+    for (const struct gpm_thread *thread = gpm_threads(); thread; thread = thread->next)
+        if ((int32_t)GPM_LOAD(thread->number) == launch->thread)
+            return gpm_journal_ref(thread->root);
+    return 0;
+}
+
 static void count_operation(const struct gpm_gpu_operation *operation,
                             const struct gpm_pending_launch *launch, struct gpm_node *node,
                             bool is_timed)
@@ -209,7 +221,8 @@ static void count_operation(const struct gpm_gpu_operation *operation,
         gpm_idle_add_work(&(struct gpm_gpu_work){.start = gpm_clock_map_ticks(operation->start),
                                                  .end = end_ticks(operation),
                                                  .launch = launch->ticks,
-                                                 .node = launch->node});
+                                                 .node = launch->node,
+                                                 .root = root_of_launch(launch)});
         if (gpm_timeline_is_on())
             add_to_timeline(operation, launch, gpm_journal_ref(node));
     }

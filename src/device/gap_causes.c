@@ -24,7 +24,6 @@ static uint64_t credited_until;
 /* The part of a gap that lies before the launch, or within its latency: the host was late. */
 struct late_time {
     const struct gpm_gap *gap;
-    gpm_ref root;
     uint64_t at, end; /* what is still to be charged */
 };
 
@@ -49,12 +48,12 @@ static void charge_host(struct late_time *late, uint64_t until)
     until = GPM_MIN(until, late->end);
     const uint64_t host_end = gap->launch ? GPM_MIN(gap->launch, until) : until;
     if (late->at + gpm_ticks_in(LONG_HOST_NS) < host_end) {
-        gpm_idle_charge_host(late->root, gap->node, (struct gpm_tick_window){late->at, host_end},
+        gpm_idle_charge_host(gap->root, gap->node, (struct gpm_tick_window){late->at, host_end},
                              gap->is_estimate);
         late->at = host_end;
         credit = 0;
     }
-    if (late->at < until && drain.root == late->root) {
+    if (late->at < until && drain.root == gap->root) {
         const uint64_t used = GPM_MIN(until - late->at, credit);
         charge(late, drain.cause, drain.node, late->at + used);
         credit -= used;
@@ -84,7 +83,7 @@ static void join_to_last_copy(struct gpm_blocking_call *call)
 static void charge_call(struct late_time *late, const struct gpm_blocking_call *call)
 {
     const uint64_t gap_start = late->gap->start;
-    if ((late->root && call->root != late->root) ||
+    if ((late->gap->root && call->root != late->gap->root) ||
         call->end + gpm_ticks_in(CLOCK_ERROR_NS) < gap_start || call->start >= late->end)
         return;
     charge_host(late, call->start);
@@ -119,7 +118,7 @@ static bool charge_calls(struct late_time *late)
     for (uint64_t number = next_call; number < next_call + CALLS_TO_SEARCH &&
                                       gpm_blocking_call_read(number, &call) == GPM_CALL_FOUND;
          number++) {
-        if (call.root == late->root) {
+        if (call.root == late->gap->root) {
             join_to_last_copy(&call);
             charge_call(late, &call);
             break;
@@ -136,7 +135,6 @@ void gpm_gap_charge(const struct gpm_gap *gap)
     if (gap->launch)
         late.end = GPM_MIN(gap->end, gap->launch + gpm_ticks_in(LAUNCH_LATENCY_NS));
     if (late.at < late.end) {
-        late.root = gpm_root_of(gap->node);
         if (charge_calls(&late))
             charge_host(&late, late.end);
         else

@@ -9,7 +9,7 @@ struct gpm_gap {
     uint64_t start, end;
     /* Of the operation that ends it, as in struct gpm_gpu_work. */
     uint64_t launch;
-    gpm_ref node;
+    gpm_ref node, root;
     bool is_estimate, ends_with_new_kernel;
 };
 

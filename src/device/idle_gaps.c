@@ -61,6 +61,7 @@ static void take(const struct gpm_gpu_work *work)
                                 .end = work->start,
                                 .launch = work->launch,
                                 .node = work->node,
+                                .root = work->root,
                                 .is_estimate = work->is_estimate || is_busy_until_estimate,
                                 .ends_with_new_kernel = is_new};
     if (gap.start < gap.end)

@@ -11,6 +11,7 @@ struct gpm_gpu_work {
     uint64_t start, end;
     uint64_t launch;  /* when the host asked for it; 0 for unknown */
     gpm_ref node;     /* as in its pending launch: the kernel, or else the host node; or 0 */
+    gpm_ref root;     /* of the launching thread's call tree; 0 for unknown */
     bool is_estimate; /* `start` and `end` come from a model, not from a record */
 };
 

@@ -85,7 +85,7 @@ static const struct host_gap *gap_around(uint64_t ticks)
 /* A thread that sleeps is not the cause if the main thread, which gives it work, is busy. */
 static bool is_to_blame(const struct gpm_recent_sample *sample, const struct host_gap *gap)
 {
-    const bool is_launcher = sample->root == gap->root || !gap->root;
+    const bool is_launcher = gap->root ? sample->root == gap->root : sample->key.is_main_thread;
     return sample->key.activity == GPM_IDLE ? is_launcher && sample->key.is_main_thread
                                             : is_launcher || sample->key.is_main_thread;
 }

@@ -45,6 +45,7 @@ static struct {
 /* The context of a probe whose kernel did not end. Stopping a probe blocks while the GPU is busy,
  * so it stays on, and kernel records off, until a later launch finds that context idle. */
 static void *abandoned_context;
+static void *abandoned_state; /* of its kernel; CUPTI writes to it as the probe stops */
 
 static void add_counter(const char *metric, double value)
 {
@@ -284,12 +285,13 @@ static void end_probe(struct gpm_probed_kernel *kernel, bool has_run)
     enum gpm_gpu_state state = wait_for_gpu(kernel->context, current.node);
     if (state != GPM_GPU_IDLE || GPM_LOAD(is_spoilt)) {
         kernel->is_done = true;
-        if (probe.give_up)
-            probe.give_up();
-        if (state == GPM_GPU_BUSY)
+        if (state == GPM_GPU_BUSY) {
+            abandoned_state = kernel->state;
+            kernel->state = NULL;
             GPM_STORE(abandoned_context, kernel->context);
-        else
+        } else {
             probe.discard();
+        }
     } else if (probe.end(kernel, has_run)) {
         gpm_status_set(kind->status, GPM_ACTIVE, NULL);
     } else {
@@ -327,6 +329,7 @@ static void try_to_stop_abandoned_probe(struct gpm_thread *thread, void *context
         probe.wait(context, ANSWER_NS) != GPM_GPU_BUSY) {
         gpm_flusher_set_paused(true);
         probe.discard();
+        free(abandoned_state);
         gpm_flusher_set_paused(false);
         switch_records_on();
         GPM_STORE(abandoned_context, NULL);

@@ -44,13 +44,10 @@ struct gpm_probe {
     /* Waits for all the work of the context, which is the current one. */
     enum gpm_gpu_state (*wait)(void *context, int64_t timeout_ns);
     /* These block until the GPU is idle, so call them only once it is. `begin` is followed by
-     * `end`, or by `give_up` and `discard`. After those, or a failure, CUPTI is as it was before.
-     */
+     * `end`, or by `discard`. After those, or a failure, CUPTI is as it was before. */
     bool (*begin)(struct gpm_probed_kernel *kernel);
     bool (*end)(struct gpm_probed_kernel *kernel, bool has_run);
     void (*discard)(void);
-    /* Does not block, and stops as much as can be stopped while the GPU is busy. May be NULL. */
-    void (*give_up)(void);
     /* May be NULL. From any thread, at any time; the bytes do not outlast the call. */
     void (*load_code)(const void *cubin, size_t size);
     char error[300];

@@ -3,6 +3,7 @@
 #include "src/base/array.h"
 #include "src/base/clock.h"
 #include "src/device/backend.h"
+#include "src/device/blocking_calls.h"
 #include "src/device/idle_gaps.h"
 #include "src/device/timed_launches.h"
 #include "src/format/limits.h"
@@ -182,6 +183,7 @@ static void pass_on(const struct work *work, uint64_t now)
                                              .end = ticks.end,
                                              .launch = work->entry.ticks,
                                              .node = is_kernel ? gpm_journal_ref(node) : host_node,
+                                             .root = gpm_root_of(node->parent),
                                              .is_estimate = true});
     gpm_launch_tell_listener(work->entry.cookie, gpm_journal_ref(node), ticks, false);
 }

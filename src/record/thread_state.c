@@ -60,7 +60,8 @@ static void set_name(const struct gpm_thread *thread, gpm_ref name)
 
 static void assign_ids(struct gpm_thread *thread)
 {
-    thread->root->return_address = thread->number = next_number++;
+    thread->root->return_address = next_number;
+    GPM_STORE(thread->number, next_number++);
     thread->os_id = (uint32_t)syscall(SYS_gettid);
     thread->handle = pthread_self();
     gpm_ref *name = gpm_map_find(&early_names, thread->os_id, 0);

@@ -9,6 +9,7 @@ import pytest
 from harness import SOURCE
 
 pytestmark = pytest.mark.gpu_counters
+L2 = "lts__t_sector_hit_rate.pct"
 DRAM, DFMA = "dram__bytes.sum", "smsp__sass_thread_inst_executed_op_dfma_pred_on.sum"
 
 
@@ -48,21 +49,27 @@ def test_known_work(program, run):
     assert computed == 8 * 4096
     assert measured(profile, "triad", DRAM) == pytest.approx(size, rel=0.05)
     assert measured(profile, "fmas", DFMA) == pytest.approx(fmas, rel=0.01)
-    assert 0 <= measured(profile, "triad", "lts__t_sector_hit_rate.pct") <= 100
+    assert 0 <= measured(profile, "triad", L2) <= 100
     triad = profile.timings.one(name="triad")
     assert (triad.count, triad.timed) == (8, 4)
     assert measured(profile, "triad", "gpu__time_duration.sum") == pytest.approx(
-        triad.total_ns / 4, rel=0.1
+        triad.total_ns / 4, rel=0.02
+    )
+    assert measured(profile, "short_triad", "gpu__time_duration.sum") == pytest.approx(
+        profile.timings.one(name="short_triad").total_ns / 4, abs=3000
     )
 
 
 @pytest.mark.gpu_alone
-def test_bytes_beside_nsight_compute(program, run, ncu):
-    profile = run(program, env={"GPROF_MPI_COUNTERS": DRAM}).profile
-    (row,) = ncu("--clock-control=none", "-k", "triad", "-c", 1, "--metrics", DRAM, program)
-    assert measured(profile, "triad", DRAM) == pytest.approx(
-        float(row[DRAM].replace(",", "")), rel=0.05
-    )
+def test_beside_nsight_compute(program, run, ncu):
+    metrics = DRAM, f"{DRAM}.per_second", "lts__t_sectors.avg.pct_of_peak_sustained_elapsed", L2
+    listed = ",".join(metrics)
+    profile = run(program, env={"GPROF_MPI_COUNTERS": listed}).profile
+    (row,) = ncu("--clock-control=none", "-k", "triad", "-c", 1, "--metrics", listed, program)
+    ours = {metric: measured(profile, "triad", metric) for metric in metrics}
+    theirs = {metric: float(row[metric].replace(",", "")) for metric in metrics}
+    print(ours, theirs)
+    assert ours == pytest.approx(theirs, rel=0.05)
 
 
 def test_ranks_that_share_a_gpu(program, run):

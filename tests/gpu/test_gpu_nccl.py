@@ -1,10 +1,12 @@
 """Real NCCL, on two ranks that share the GPU and talk through sockets."""
 
+import json
 import re
 import sys
 from pathlib import Path
 
 import pytest
+from harness import SOURCE
 from nccl_jobs import SOCKETS, real_nccl_with_mpi
 from running_job import Job, eventually
 
@@ -53,6 +55,11 @@ def test_ddp_with_a_slow_function_on_one_rank(build, run, torchrun):
     assert gradients.totals("bytes", "rank") == dict.fromkeys((0, 1), 60 * 2 * 512 * 512 * 4)
     top = next(row for row in result.profile.blame if row.loss == "waiting")
     assert (result.profile.functions[top.function].name, top.late_rank) == ("augment", 1)
+    reader = sys.executable, "-m", "gprof_mpi", "report", result.profile.path, "--format=json"
+    report = run(*reader, preload=False, env={"PYTHONPATH": SOURCE / "python/src"}).stdout
+    first = json.loads(report)["findings"][0]
+    print(first)
+    assert (first["subject"], first["rank"]) == ("augment", 1)
     counts = gradients.totals("count", "node")
     print(counts)
     inferred = "backward", "(other thread, inferred)", "NCCL:ncclAllReduce"

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.gpu_counters
         ("counters", "first_launch"),
         ("counters", "host_function"),
         ("counters", "kernel_for_flag"),
+        ("counters", "kernel_for_kernel"),
         ("pc_sampling", "kernel_for_kernel"),
     ],
 )

@@ -1,5 +1,6 @@
 #include "collectors/cuda/counters/metric_passes.h"
 
+#include "collectors/cuda/counters/elapsed_time.h"
 #include "collectors/cuda/probe_errors.h"
 #include "src/base/compiler.h"
 
@@ -98,7 +99,7 @@ static bool drop_unknown(struct chip chip, struct gpm_metric_group *group)
             events->report_loss(message);
         }
     }
-    group->count = kept;
+    group->count = kept && group->names[0] == gpm_running_percent_metric ? 0 : kept;
     return true;
 }
 
@@ -132,8 +133,13 @@ static bool configure(struct gpm_metric_group *group)
 static bool add_group(struct gpm_metric_plan *plan, struct chip chip, const char *const *names)
 {
     struct gpm_metric_group *group = &plan->groups[plan->count];
-    for (*group = (struct gpm_metric_group){0}; *names; names++)
+    bool needs_running_time = false;
+    for (*group = (struct gpm_metric_group){0}; *names; names++) {
         group->names[group->count++] = *names;
+        needs_running_time |= gpm_metric_depends_on_elapsed_time(*names);
+    }
+    if (needs_running_time)
+        group->names[group->count++] = gpm_running_percent_metric;
     if (!open_host_object(chip, group->names, group->count, &group->host))
         return false;
     if (!group->host &&

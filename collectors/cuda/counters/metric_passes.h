@@ -15,7 +15,7 @@ enum { GPM_MAX_METRICS = 100, GPM_MAX_PASSES = 32, GPM_MAX_GROUPS = 4 };
 
 /* Metrics that are measured together, in a launch for each pass. */
 struct gpm_metric_group {
-    const char *names[GPM_MAX_METRICS];
+    const char *names[GPM_MAX_METRICS + 1]; /* the last may be gpm_running_percent_metric */
     size_t count, passes, config_size;
     uint8_t *config;
     CUpti_Profiler_Host_Object *host;

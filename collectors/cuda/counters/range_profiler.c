@@ -1,6 +1,8 @@
 /* The probe for GPROF_MPI_COUNTERS. Each launch makes one pass, and CUPTI never replays a kernel:
- * that would restore device memory, and could undo a message that was arriving there. */
+ * that would restore device memory, and could undo a message that was arriving there. The range is
+ * a CUPTI_UserRange, since in a CUPTI_AutoRange a launch does not return until its kernel ends. */
 #include "collectors/cuda/context_wait.h"
+#include "collectors/cuda/counters/elapsed_time.h"
 #include "collectors/cuda/counters/metric_passes.h"
 #include "collectors/cuda/probe_errors.h"
 #include "src/base/compiler.h"
@@ -8,6 +10,7 @@
 
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
+#include <math.h>
 #include <stdlib.h>
 
 #define CALL(function, ...) GPM_PROBE_CALL(probe, function, __VA_ARGS__)
@@ -83,7 +86,7 @@ static bool configure(struct gpm_probed_kernel *kernel, struct gpm_metric_plan *
                 &PROFILER_PARAMETERS(
                     CUpti_RangeProfiler_SetConfig_Params, .configSize = group->config_size,
                     .pConfig = group->config, .counterDataImageSize = progress->data_size,
-                    .pCounterDataImage = progress->data, .range = CUPTI_AutoRange,
+                    .pCounterDataImage = progress->data, .range = CUPTI_UserRange,
                     .replayMode = group->passes > 1 ? CUPTI_ApplicationReplay : CUPTI_UserReplay,
                     .maxRangesPerPass = 1, .numNestingLevels = 1, .minNestingLevel = 1,
                     .passIndex = progress->pass, .targetNestingLevel = 1));
@@ -94,7 +97,6 @@ static CUptiResult disable(void)
     return cuptiRangeProfilerDisable(&PROFILER_PARAMETERS(CUpti_RangeProfiler_Disable_Params));
 }
 
-/* Even with CUPTI_AutoRange, only kernels inside a pushed range are measured. */
 static bool start(void)
 {
     if (!CALL(cuptiRangeProfilerStart, &PROFILER_PARAMETERS(CUpti_RangeProfiler_Start_Params)))
@@ -122,7 +124,7 @@ static bool begin(struct gpm_probed_kernel *kernel)
 
 static bool evaluate(struct gpm_metric_group *group, const struct progress *progress)
 {
-    double values[GPM_MAX_METRICS];
+    double values[GPM_COUNT(group->names)];
     CUpti_RangeProfiler_GetCounterDataInfo_Params found = GPM_PARAMETERS(
         CUpti_RangeProfiler_GetCounterDataInfo_Params, .pCounterDataImage = progress->data,
         .counterDataImageSize = progress->data_size);
@@ -139,8 +141,12 @@ static bool evaluate(struct gpm_metric_group *group, const struct progress *prog
                               .ppMetricNames = group->names, .numMetrics = group->count,
                               .pMetricValues = values)))
         return false;
-    for (size_t i = 0; i < group->count; i++)
-        events->counter(group->names[i], values[i]);
+    size_t count = group->count;
+    const double running_percent =
+        group->names[count - 1] == gpm_running_percent_metric ? values[--count] : NAN;
+    for (size_t i = 0; i < count; i++)
+        events->counter(group->names[i],
+                        gpm_metric_while_running(group->names[i], values[i], running_percent));
     return true;
 }
 
@@ -175,14 +181,11 @@ static bool end(struct gpm_probed_kernel *kernel, bool has_run)
     return is_finished && gpm_probe_check(probe, "cuptiRangeProfilerDisable", result);
 }
 
-static void give_up(void)
-{
-    cuptiRangeProfilerPopRange(&PROFILER_PARAMETERS(CUpti_RangeProfiler_PopRange_Params));
-}
-
 static void discard(void)
 {
+    cuptiRangeProfilerPopRange(&PROFILER_PARAMETERS(CUpti_RangeProfiler_PopRange_Params));
     cuptiRangeProfilerStop(&PROFILER_PARAMETERS(CUpti_RangeProfiler_Stop_Params));
+    cuptiRangeProfilerDecodeData(&PROFILER_PARAMETERS(CUpti_RangeProfiler_DecodeData_Params));
     disable();
 }
 
@@ -195,7 +198,7 @@ GPM_EXPORT bool gpm_probe_attach(const struct gpm_probe_events *events_, struct 
 {
     events = events_;
     probe = probe_;
-    *probe = (struct gpm_probe){
-        .wait = wait_for_gpu, .begin = begin, .end = end, .discard = discard, .give_up = give_up};
+    *probe =
+        (struct gpm_probe){.wait = wait_for_gpu, .begin = begin, .end = end, .discard = discard};
     return gpm_probe_may_start(events, probe) && gpm_metric_plan_parse_setting(events, probe);
 }

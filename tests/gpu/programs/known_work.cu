@@ -22,6 +22,13 @@ extern "C" __global__ void fmas(double *b, double factor)
     b[i] = value;
 }
 
+// Some 10 us, which is far less than the range in which it is measured.
+extern "C" __global__ void short_triad(double *a, const double *b, const double *c)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    a[i] = b[i] + 3 * c[i];
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -33,6 +40,7 @@ int main(int argc, char **argv)
     for (int launch = 0; launch < LAUNCHES; launch++) {
         fmas<<<FMA_BLOCKS, BLOCK>>>(arrays[1], 1.0);
         triad<<<ELEMENTS / BLOCK, BLOCK>>>(arrays[0], arrays[1], arrays[2]);
+        short_triad<<<ELEMENTS / 64 / BLOCK, BLOCK>>>(arrays[0], arrays[1], arrays[2]);
     }
     check(cudaMemcpy(&last, arrays[0], sizeof last, cudaMemcpyDeviceToHost));
     MPI_Barrier(MPI_COMM_WORLD);

@@ -81,6 +81,24 @@ def test_named_metrics(case, typed, metrics, passes):
     assert launches(profile, "plain") == (10, 10 - passes)
 
 
+def test_times_and_rates_are_the_kernels_and_not_the_ranges(case):
+    metrics = (
+        "dram__bytes.sum.per_second",
+        "sm__cycles_elapsed.max",
+        "sm__cycles_elapsed.avg.per_second",
+        "sm__inst_executed.avg.peak_sustained_elapsed",
+        "sm__inst_executed.avg.per_cycle_active",
+        "sm__inst_executed.avg.per_cycle_elapsed",
+    )
+    rows = case("solver", ",".join(metrics)).profile.counters.where(node=("plain",))
+    assert rows.totals("sum", "metric") == {metric: 5000 + len(metric) for metric in metrics}
+
+
+def test_an_unknown_rate_costs_no_launch(case):
+    profile = case("solver", "default,no_such.sum.per_second").profile
+    assert launches(profile, "plain") == (10, 10 - PASSES)
+
+
 def test_the_flag_needs_no_value(build, case, run):
     result = run(
         build.bindir / "gprof-mpi-run",
@@ -204,8 +222,9 @@ def test_a_kernel_that_never_ends(case):
     ],
 )
 def test_work_that_waits_for_the_host_is_given_up_on(case, probe, name, waiters, releases):
-    """The stand-in aborts at any call that would block."""
-    result = case(name, env=SHORT_TIMEOUTS | probe)
+    """The stand-in aborts at any call that would block, and if its counter data has been freed."""
+    spoil_freed = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165"}
+    result = case(name, env=SHORT_TIMEOUTS | probe | spoil_freed)
     profile = result.profile
     assert sum("did not end within 10 s" in line for line in result.lines) == 1
     assert [(row.count, row.timed) for row in profile.timings.where(name="waiter")] == waiters

@@ -28,3 +28,14 @@ def test_gaps_have_their_causes(build, run):
     assert "sleep_ms" in [
         profile.functions[row.function].name for row in blamed.where(cause="idle")
     ]
+
+
+@pytest.mark.parametrize("budget", ["0", "0.001%"])
+def test_threads_that_launch_nothing_are_not_blamed(build, run, budget):
+    program = build.compile_with_standin("device/standin_idle.c")
+    env = {"GPROF_MPI_BUDGET": budget, "GPROF_MPI_TEST_SHORT_WINDOW": 1}
+    profile = run(program, "bystanders", preload=False, env=env).profile
+    stacks = [(profile.frames[r.frame].stack, r.time_ns) for r in profile.gpu_idle if r.frame >= 0]
+    assert sum(ns for stack, ns in stacks if "read_input" in stack) >= 1000 * MS
+    assert all("main" in stack for stack, _ in stacks)
+    assert not profile.samples.where(activity="tool", is_blocked=1, is_main_thread=0)

@@ -111,6 +111,16 @@ def test_interpreted_libraries_are_charged_to_the_users_function(found):
     assert found(run) == [("hot-python", "material", 3000)]
 
 
+def test_a_comprehension_is_part_of_its_function(found):
+    run = SampledRun(1)
+    run.python_function("table", "table", "/home/lens.py")
+    run.python_function("cells", "table.<locals>.<genexpr>", "/home/lens.py")
+    run.sample("main > table", 1000)
+    run.sample("main > table > cells", 5000)
+    spread_work(run, [4000])
+    assert found(run) == [("hot-python", "table", 6000)]
+
+
 @pytest.mark.parametrize(
     ("no_core_ms", "expected"), [(5000, [("busy-host", "a", 5000)]), (1000, [])]
 )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gprof_mpi._util import units
-from gprof_mpi._util.arrays import Flags, Floats, Numbers, known_mean
+from gprof_mpi._util.arrays import Flags, Floats, Numbers, known_max, known_mean
 from gprof_mpi.analysis.kernel_time import kernel_ns
 from gprof_mpi.analysis.scope import Scope
 from gprof_mpi.analysis.work import gpu_time_is_complete, is_work
@@ -74,6 +74,11 @@ def _busy_time_of_gpus(run: Run) -> float:
     """How long a GPU ran a rank's own work, as the mean of the ranks. On a shared GPU, a rank's
     host holds that rank up even while the others keep the GPU busy."""
     return known_mean(np.minimum(run.gpu_work_ns[run.gpu_work_ns > 0], run.length_ns))
+
+
+def share_of_run(run: Run, time_ns: float) -> str:
+    """Of the same whole as the share of a finding's saving."""
+    return units.share(min(time_ns / known_max(run.wall_ns), 1))
 
 
 def assuming(assumption: str) -> str:

@@ -18,12 +18,11 @@ from gprof_mpi.analysis.host.io_time import main_threads_computing
 from gprof_mpi.analysis.host.places import (
     Place,
     in_function,
-    in_python_library,
     main_place,
     short_name,
 )
 from gprof_mpi.analysis.host.samples import Samples, sample_totals
-from gprof_mpi.findings.base import Context, Finding, advice, assuming
+from gprof_mpi.findings.base import Context, Finding, advice, assuming, share_of_run
 from gprof_mpi.findings.ledger import Claim, Ledger
 from gprof_mpi.findings.mpi import RULES_ON_CALLS
 from gprof_mpi.findings.pickling import are_pickling
@@ -43,28 +42,25 @@ def _unclaimed(run: Run, ledger: Ledger) -> Samples:
     return samples[~are_pickling(run, samples)] if ledger.has_found("pickling") else samples
 
 
-def _hot_place(
-    context: Context, ledger: Ledger, samples: Samples, least_share: float
-) -> tuple[Place, float] | None:
-    """With its time as the mean of a rank. None if another finding names it, or the GPU is at work
-    meanwhile."""
-    run, place = context.run, main_place(context.run, samples)
+def _hot_place(run: Run, samples: Samples, least_share: float) -> tuple[Place, float] | None:
+    """With its time as the mean of a rank."""
+    place = main_place(run, samples)
     if not place or not sample_totals(run).are_enough:
         return None
     time_ns = place.share * samples.time_ns.sum() / sample_totals(run).ranks
-    is_hidden = ledger.knows_gpu_time and ledger.idle_gpu_ns < time_ns / 2
-    others = (
-        each
+    return (place, time_ns) if time_ns >= least_share * known_max(run.wall_ns) else None
+
+
+def _is_worth_reporting(ledger: Ledger, place: Place, time_ns: float) -> bool:
+    """Not if another finding names the place, or the GPU is at work meanwhile."""
+    if ledger.knows_gpu_time and ledger.idle_gpu_ns < time_ns / 2:
+        return False
+    return not any(
+        place.name in (each.subject, (each.site or "").split(" at ")[0])
+        or each.title.endswith(f" in {place.name}")
         for each in ledger.findings
         if each.rule not in NOT_ON_COMPUTING and not each.saving_ns < LEAST_EXPLAINED * time_ns
     )
-    is_named = any(
-        place.name in (each.subject, (each.site or "").split(" at ")[0])
-        or each.title.endswith(f" in {place.name}")
-        for each in others
-    )
-    is_hot = time_ns >= least_share * run.length_ns
-    return (place, time_ns) if is_hot and not is_hidden and not is_named else None
 
 
 def _by_users_functions(run: Run, samples: Samples) -> Samples:
@@ -72,7 +68,7 @@ def _by_users_functions(run: Run, samples: Samples) -> Samples:
     imports and of a script's top level are left out."""
     stacks, functions = run.stacks, run.stacks.functions
     is_top_level = np.array([name == "<module>" for name in functions.name])
-    is_users = (functions.kind == "python") & ~in_python_library(run)
+    is_users = functions.is_python_function & ~functions.in_python_library
     frame = stacks.frames.nearest(is_users | is_top_level)[samples.frame]
     return replace(samples, frame=frame)[(is_users & ~is_top_level)[stacks.frames.function[frame]]]
 
@@ -83,8 +79,9 @@ def interpreted(context: Context, ledger: Ledger) -> Iterator[Claim]:
     samples = samples[(kind[samples.owners(run)] == "python") & (kind[callee] != "runtime_library")]
     if not len(samples):
         return
-    found = _hot_place(context, ledger, _by_users_functions(run, samples), INTERPRETED_SHARE)
-    if not (found := found or _hot_place(context, ledger, samples, INTERPRETED_SHARE)):
+    found = _hot_place(run, _by_users_functions(run, samples), INTERPRETED_SHARE)
+    found = found or _hot_place(run, samples, INTERPRETED_SHARE)
+    if not found or not _is_worth_reporting(ledger, *found):
         return
     place, time_ns = found
     yield Claim(
@@ -120,14 +117,14 @@ def _mostly_in(run: Run, samples: Samples, place: Place) -> str:
 
 def compiled(context: Context, ledger: Ledger) -> Iterator[Claim]:
     run, samples = context.run, _unclaimed(context.run, ledger)
-    if not (found := _hot_place(context, ledger, samples, COMPILED_SHARE)):
+    found = _hot_place(run, samples, COMPILED_SHARE)
+    if not found or not _is_worth_reporting(ledger, *found):
         return
     place, time_ns = found
     samples = samples[in_function(run, samples, place.function)]
-    share = min(time_ns / known_max(run.wall_ns), 1)
     finding = Finding(
         "hot-function",
-        f"{units.share(share)} of the run is computing in {place.name}",
+        f"{share_of_run(run, time_ns)} of the run is computing in {place.name}",
         f"It takes {units.time(time_ns)}{_mostly_in(run, samples, place)}. That need not be a "
         "fault: a profile cannot tell whether it could be faster.",
         advice(

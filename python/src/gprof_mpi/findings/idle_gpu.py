@@ -11,7 +11,15 @@ from gprof_mpi._util.abbreviate import abbreviated
 from gprof_mpi._util.arrays import Flags, ratio
 from gprof_mpi.analysis.gpu_idle import gpu_idle, lone_rank, program_frames
 from gprof_mpi.analysis.host import program_code
-from gprof_mpi.findings.base import Context, Finding, advice, argmax_among, assuming, called_from
+from gprof_mpi.findings.base import (
+    Context,
+    Finding,
+    advice,
+    argmax_among,
+    assuming,
+    called_from,
+    share_of_run,
+)
 from gprof_mpi.findings.ledger import Claim, Ledger
 from gprof_mpi.model.call_tree import ROOT
 from gprof_mpi.model.kinds import KOKKOS_KERNELS
@@ -31,7 +39,7 @@ def _quoted(name: str) -> str:
 def _idle_time(run: Run, rows: Flags) -> str:
     idle = gpu_idle(run)
     time_ns, about = idle.total_ns(rows), "about " * idle.is_estimate(rows)
-    return f"{about}{units.time(time_ns)} ({units.share(time_ns / run.length_ns)} of the run)"
+    return f"{about}{units.time(time_ns)} ({share_of_run(run, time_ns)} of the run)"
 
 
 def _how_often(context: Context, count: float, noun: str) -> str:
@@ -92,7 +100,9 @@ def blocking_copies(context: Context, ledger: Ledger) -> Iterator[Claim]:
         f"A rank makes {_how_often(context, count, 'blocking copies')}, of "
         f"{units.size(each_bytes)} on average, by {_quoted(run.nodes.name[calls.worst])}. "
         "Each waits until the GPU has run out of work, so the GPU is idle during and just after "
-        f"such copies for {_idle_time(run, calls.rows)}.",
+        f"such copies for {_idle_time(run, calls.rows)}."
+        + f" The small copies themselves take {units.time(copying_ns)}."
+        * bool(copying_ns),
         advice(
             "If they stage MPI buffers, turn on the program's option for GPU-aware MPI. "
             + MORE_WORK,
@@ -188,7 +198,7 @@ def _host_work(context: Context, rows: Flags, what: str, subject: str, site: str
         "idle-gpu",
         f"The GPU{'' if rank is None else f' of rank {rank}'} is idle while the host "
         f"{'waits' if is_asleep else 'works'} {what}",
-        f"A rank's GPU work takes {units.share(context.busy_gpu_ns / run.length_ns)} of the run. "
+        f"A rank's GPU work takes {share_of_run(run, context.busy_gpu_ns)} of the run. "
         f"None runs for {_idle_time(run, rows)}, while the host is "
         f"{'asleep, as for a lock, a queue or another process,' if is_asleep else 'busy'} there. "
         + assuming("this time can be removed, or overlapped with GPU work"),

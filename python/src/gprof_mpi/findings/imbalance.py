@@ -15,7 +15,7 @@ from gprof_mpi.analysis.host.cores import MIN_IDLE_SHARE, starvation, surplus_ro
 from gprof_mpi.analysis.host.places import short_name
 from gprof_mpi.analysis.host.script_excess import excess_of
 from gprof_mpi.findings import lateness, uneven_totals
-from gprof_mpi.findings.base import Context, Finding, advice
+from gprof_mpi.findings.base import Context, Finding, advice, share_of_run
 from gprof_mpi.findings.calls import described
 from gprof_mpi.findings.ledger import Claim, Ledger
 from gprof_mpi.model.run import Run
@@ -214,7 +214,7 @@ def _uneven_roles(run: Run, group: list[Cause], saving_ns: float) -> Finding:
         f"{'its' if is_alone else 'their'} own, and too little to do",
         f"{'It runs' if is_alone else 'They run'} another part of the program than {late}, and "
         f"{'waits' if is_alone else 'each waits'} ~{units.time(each_ns)} "
-        f"({units.share(each_ns / run.length_ns)} of the run) for that part, "
+        f"({share_of_run(run, each_ns)} of the run) for that part, "
         f"{_where_they_wait(run, first)}. Most of the time of {late} is in "
         f"{_place(run, first)}{inner}{doing}.",
         advice(

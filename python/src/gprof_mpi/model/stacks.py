@@ -17,6 +17,9 @@ from gprof_mpi.model.hdf5_reader import ProfileFile
 NONE = -1
 UNNAMED = re.compile(r"\+0x[0-9a-f]+$|(?<=\.so)[.\d]*$")
 """Ends the name of a function that has no symbol: its file, and its offset if that is known."""
+INSTALLED = re.compile(r"/(?:site|dist)-packages/|/lib(?:64)?/python\d|^<(?!string>|stdin>)")
+"""In the path of a Python file that is part of a library."""
+COMPREHENSIONS = ("<genexpr>", "<listcomp>", "<setcomp>", "<dictcomp>")
 
 
 def file_name(path: str) -> str:
@@ -46,6 +49,25 @@ class Functions:
 
     def __len__(self) -> int:
         return len(self.name)
+
+    @cached_property
+    def is_comprehension(self) -> Flags:
+        """Python runs these as functions, but to the user they are lines of their caller."""
+        return np.array([name.endswith(COMPREHENSIONS) for name in self.name])
+
+    @cached_property
+    def is_python_function(self) -> Flags:
+        """Comprehensions are not."""
+        found: Flags = (self.kind == "python") & ~self.is_comprehension
+        return found
+
+    @cached_property
+    def in_python_library(self) -> Flags:
+        """In Python and installed, and so not the user's own."""
+        found: Flags = self.kind == "python"
+        for function in np.flatnonzero(found).tolist():
+            found[function] = bool(INSTALLED.search(self.module[function]))
+        return found
 
 
 def _levels(parent: Ints) -> list[Ints]:

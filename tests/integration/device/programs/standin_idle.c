@@ -3,6 +3,7 @@
 #include "tests/support/standins/cuda/standin.h"
 
 #include <gprof_mpi.h>
+#include <pthread.h>
 
 static const uint64_t ms = 1000000;
 
@@ -62,10 +63,35 @@ static void causes(void)
     sleep_ms(60);
 }
 
+static void *work_aside(void *is_done)
+{
+    while (!__atomic_load_n((bool *)is_done, __ATOMIC_RELAXED))
+        continue;
+    return NULL;
+}
+
+/* The gaps end with a copy outside any region, so that no node tells whose they are. */
+static void bystanders(void)
+{
+    bool is_done = false;
+    pthread_t worker;
+    const uint64_t on_device = standin_malloc(8);
+    standin_start_cupti_thread();
+    pthread_create(&worker, NULL, work_aside, &is_done);
+    for (int i = 0; i < 120; i++)
+        run_kernel("k");
+    for (int i = 0; i < 2; i++) {
+        read_input();
+        standin_copy(on_device, (uintptr_t)&is_done, 1, false, ms);
+    }
+    __atomic_store_n(&is_done, true, __ATOMIC_RELAXED);
+    pthread_join(worker, NULL);
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
     standin_start();
-    run_case((const struct test_case[]){CASE(causes), {0}}, argv[1]);
+    run_case((const struct test_case[]){CASE(causes), CASE(bystanders), {0}}, argv[1]);
     return 0;
 }

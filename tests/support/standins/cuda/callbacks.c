@@ -2,9 +2,11 @@
 #include "tests/support/standins/cuda/activity.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 static CUpti_CallbackFunc callback;
 static bool calls[STANDIN_NEWER_CALL + 1], resources[CUPTI_CBID_RESOURCE_SIZE];
@@ -224,6 +226,19 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
     *subscriber = (CUpti_SubscriberHandle)(void *)&callback;
     __atomic_store_n(&callback, function, __ATOMIC_RELEASE);
     return CUPTI_SUCCESS;
+}
+
+static void *sleep_for_ever(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
+void standin_start_cupti_thread(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, sleep_for_ever, NULL);
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)

@@ -2,7 +2,8 @@
  * library, which needs no GPU for them; STANDIN_CHIP names another chip. It aborts at a call out of
  * order.
  *
- * A metric's value is 1000 times the length of the kernel's name, plus the length of its own.
+ * A metric's value is 1000 times the length of the kernel's name, plus the length of its own. But
+ * a range lasts twice as long as its kernel, which shows in the metrics of `factors`.
  * STANDIN_FAIL takes the name of a function without "cupti", or else permission or no_range. */
 #include "tests/support/standins/cuda/standin.h"
 
@@ -53,7 +54,7 @@ static CUptiResult step(const char *function, bool is_in_order, enum state next,
 
 static void on_launch(const char *kernel, bool has_records)
 {
-    assert(state == DISABLED || ((state == PUSHED || state == STARTED) && !has_records));
+    assert(state == DISABLED || (state == PUSHED && !has_records));
     if (state == PUSHED) {
         kernels++;
         kernel_length = strlen(kernel);
@@ -115,6 +116,7 @@ CUptiResult cuptiRangeProfilerSetConfig(CUpti_RangeProfiler_SetConfig_Params *pP
         .pConfigImage = (uint8_t *)config.pConfig};
     cuptiProfilerHostGetNumOfPasses(&count);
     passes = count.numOfPasses;
+    assert(config.range == CUPTI_UserRange); /* in the other, a launch blocks */
     assert(config.replayMode != CUPTI_KernelReplay && config.passIndex < passes);
     return step(__func__, state == ENABLED, CONFIGURED, false);
 }
@@ -132,6 +134,7 @@ CUptiResult cuptiRangeProfilerPushRange(CUpti_RangeProfiler_PushRange_Params *pP
 
 CUptiResult cuptiRangeProfilerPopRange(CUpti_RangeProfiler_PopRange_Params *pParams)
 {
+    assert(!standin_is_busy()); /* the real one blocks */
     return step(__func__, pParams->pRangeProfilerObject && state == PUSHED, STARTED, true);
 }
 
@@ -145,9 +148,9 @@ CUptiResult cuptiRangeProfilerStop(CUpti_RangeProfiler_Stop_Params *pParams)
 CUptiResult cuptiRangeProfilerDecodeData(CUpti_RangeProfiler_DecodeData_Params *pParams)
 {
     struct data *data = (void *)config.pCounterDataImage;
-    assert(kernels <= 1 && pParams->pRangeProfilerObject);
+    assert(pParams->pRangeProfilerObject && data->passes <= passes);
     standin_synchronize();
-    if (kernels && !standin_fails("no_range")) {
+    if (kernels == 1 && !standin_fails("no_range")) {
         assert(data->passes == config.passIndex &&
                (!data->passes || data->kernel == kernel_length));
         *data = (struct data){.passes = data->passes + 1, .kernel = kernel_length};
@@ -171,16 +174,34 @@ cuptiRangeProfilerGetCounterDataInfo(CUpti_RangeProfiler_GetCounterDataInfo_Para
     return result_of(__func__);
 }
 
+static double value_of(const char *metric, size_t kernel)
+{
+    static const struct {
+        const char *metric;
+        double factor;
+    } factors[] = {{"gpu__time_duration.sum", 2},
+                   {"sm__cycles_elapsed.max", 2},
+                   {"sm__inst_executed.avg.peak_sustained_elapsed", 2},
+                   {"dram__bytes.sum.pct_of_peak_sustained_elapsed", 0.5},
+                   {"dram__bytes.sum.per_second", 0.5},
+                   {"sm__inst_executed.avg.per_cycle_elapsed", 0.5}};
+    if (standin_fails(metric))
+        return NAN;
+    if (strcmp(metric, "sm__cycles_active.max.pct_of_peak_sustained_elapsed") == 0)
+        return 50;
+    double value = (double)(1000 * kernel + strlen(metric));
+    for (size_t i = 0; i < sizeof factors / sizeof *factors; i++)
+        value *= strcmp(metric, factors[i].metric) == 0 ? factors[i].factor : 1;
+    return value;
+}
+
 CUptiResult
 cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Params *pParams)
 {
     const struct data *data = (const void *)pParams->pCounterDataImage;
     assert(data->passes == passes);
     for (size_t i = 0; i < pParams->numMetrics; i++)
-        pParams->pMetricValues[i] =
-            standin_fails(pParams->ppMetricNames[i])
-                ? NAN
-                : (double)(1000 * data->kernel + strlen(pParams->ppMetricNames[i]));
+        pParams->pMetricValues[i] = value_of(pParams->ppMetricNames[i], data->kernel);
     return result_of(__func__);
 }
 #endif

@@ -114,6 +114,8 @@ void standin_memset(uint64_t bytes, uint64_t ns);
 /* It blocks. Addresses from standin_malloc are the device's, and `is_pinned` describes the rest. */
 void standin_copy(uint64_t to, uint64_t from, uint64_t bytes, bool is_pinned, uint64_t ns);
 void standin_synchronize(void);
+/* The real CUPTI has threads of its own, which sleep nearly all the time. */
+void standin_start_cupti_thread(void);
 /* No memory is behind the address. */
 uint64_t standin_malloc(uint64_t bytes);
 void standin_free(uint64_t address);

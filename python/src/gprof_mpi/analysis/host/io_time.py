@@ -10,7 +10,7 @@ import numpy as np
 from gprof_mpi._util.arrays import Flags, known_max, sum_by_key
 from gprof_mpi.analysis.cache import cached_per_run
 from gprof_mpi.analysis.host.files import amounts_by_rank, is_mostly_read
-from gprof_mpi.analysis.host.places import in_python_library, known_frames
+from gprof_mpi.analysis.host.places import known_frames
 from gprof_mpi.analysis.host.samples import Samples, sample_totals
 from gprof_mpi.model.run import Run
 
@@ -65,7 +65,9 @@ def _in_python_io(run: Run, samples: Samples) -> Flags:
     every = sample_totals(whole).samples
     io = every[every.doing(run, "io") & every.are_work(run)]
     count = sum_by_key(function[io.frame], io.count, len(run.stacks.functions))
-    does_io = in_python_library(whole) & (count >= max(MIN_IO_SAMPLES, io.count.sum() / 4))
+    does_io = whole.stacks.functions.in_python_library & (
+        count >= max(MIN_IO_SAMPLES, io.count.sum() / 4)
+    )
     found: Flags = does_io[function[samples.frame]] & samples.doing(run, "computing")
     modules = run.stacks.functions.module
     rows = np.flatnonzero(found)

@@ -16,8 +16,6 @@ from gprof_mpi.model.stacks import NONE, file_name
 
 OUTLINED = re.compile(r"(?: \[clone [^]]*\])+$|\._omp_fn\.\d+$|\.omp_outlined[\w.]*$")
 """What compilers add to a function's name for its parallel loops and special copies."""
-INSTALLED = re.compile(r"/(?:site|dist)-packages/|/lib/python3[\d.]*/|^<(?!string>|stdin>)")
-"""In the path of a Python file that is part of a library."""
 PRIVATE = re.compile(r"(?:^|\.)_(?!_)\w*$")
 """The name of a Python function that starts with one underscore."""
 NAME_WIDTH = 60
@@ -52,24 +50,14 @@ def known_frames(run: Run) -> Ints:
     """For each frame, the nearest of its lineage that a user would recognise: a Python function
     that is not private to a library, unless it only drives a compiled program; or else one of the
     program's that has a name."""
-    stacks, is_known = run.stacks, run.stacks.functions.kind == "python"
-    for function in np.flatnonzero(in_python_library(run)).tolist():
+    stacks, is_known = run.stacks, run.stacks.functions.is_python_function.copy()
+    for function in np.flatnonzero(is_known & stacks.functions.in_python_library).tolist():
         is_known[function] = not PRIVATE.search(stacks.functions.name[function])
     in_python = stacks.frames.nearest(is_known)
     if (in_python != NONE).any():
         # Of two frames of a stack, the inner has the greater index.
         in_python[stacks.frames.nearest(_is_driven_program(run)) > in_python] = NONE
     return np.where(in_python == NONE, stacks.named_owner_of, in_python)
-
-
-@cached_per_run
-def in_python_library(run: Run) -> Flags:
-    """For each function, whether it is in Python and installed, and so not the user's own."""
-    functions = run.stacks.functions
-    found = functions.kind == "python"
-    for function in np.flatnonzero(found).tolist():
-        found[function] = bool(INSTALLED.search(functions.module[function]))
-    return np.asarray(found)
 
 
 def short_name(run: Run, function: int) -> str:
@@ -102,7 +90,11 @@ def _telling_caller(run: Run, frame: int) -> int:
     modules = {each: functions.module[stacks.frames.function[each]] for each in callers}
     if functions.kind[own] == "python":
         callers = [c for c in callers if functions.kind[stacks.frames.function[c]] == "python"]
-        callers = [each for each in callers if not INSTALLED.search(modules[each])] or callers
+        callers = [
+            each
+            for each in callers
+            if not functions.in_python_library[stacks.frames.function[each]]
+        ] or callers
     else:  # and not, say, the OpenMP runtime between them
         callers = [each for each in callers if modules[each] == functions.module[own]] or callers
     return callers[0] if callers else NONE

@@ -14,15 +14,9 @@ from gprof_mpi.analysis.host.samples import sample_totals
 from gprof_mpi.model.run import Run
 from gprof_mpi.model.stacks import NONE, file_name
 
-INSTALLED = re.compile(r"/(site|dist)-packages/|/lib(64)?/python\d|^<frozen ")
 GPU_LIBRARY = re.compile(r"/lib(cu[a-z]+|nv[a-z]+|kokkos[a-z]*|acc[a-z]+)[-.][^/]*$", re.IGNORECASE)
 GPU_RUNTIME = re.compile(r"([\w:*& ]+ )?(Kokkos|thrust|cub)::|cu(da)?[A-Z]|__cuda|__device_stub")
 """Functions that are compiled or linked into the program, with any return type."""
-
-
-@cached_per_run
-def _is_installed(run: Run) -> Flags:
-    return np.array([bool(INSTALLED.search(module)) for module in run.stacks.functions.module])
 
 
 @cached_per_run
@@ -30,12 +24,12 @@ def program_frames(run: Run) -> Ints:
     """For each frame, the innermost of its lineage in the program's own Python; or else in any
     Python; or else in native code that is no part of a GPU runtime. NONE if there is none."""
     frames, functions = run.stacks.frames, run.stacks.functions
-    is_python = functions.kind == "python"
+    is_python = functions.is_python_function
     is_runtime = [
         bool(GPU_RUNTIME.match(name) or GPU_LIBRARY.search(module))
         for name, module in zip(functions.name, functions.module, strict=True)
     ]
-    found = frames.nearest(is_python & ~_is_installed(run))
+    found = frames.nearest(is_python & ~functions.in_python_library)
     for is_wanted in (is_python, functions.is_own & ~np.array(is_runtime)):
         found = np.where(found == NONE, frames.nearest(is_wanted), found)
     return found
@@ -46,7 +40,7 @@ def is_importing(run: Run) -> Flags:
     """The frames in which Python imports an installed package."""
     frames, functions = run.stacks.frames, run.stacks.functions
     is_module = np.array([name == "<module>" for name in functions.name])
-    package = frames.nearest(is_module & _is_installed(run))
+    package = frames.nearest(is_module & functions.in_python_library)
     # The outermost is the program itself, if that is installed.
     is_imported: Flags = frames.nearest(is_module)[frames.parent[package]] != NONE
     return is_imported

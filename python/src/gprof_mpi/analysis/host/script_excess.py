@@ -3,19 +3,16 @@ a short script can be all of the program."""
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
-from gprof_mpi._util.arrays import Flags, Floats, Ints, sum_by_key
+from gprof_mpi._util.arrays import Floats, Ints, sum_by_key
 from gprof_mpi.analysis.blame import Cause
-from gprof_mpi.analysis.host.places import in_python_library, known_frames
+from gprof_mpi.analysis.host.places import known_frames
 from gprof_mpi.analysis.host.samples import MIN_SAMPLES, sample_totals
 from gprof_mpi.model.run import Run
 from gprof_mpi.model.stacks import NONE
-
-COMPREHENSION = re.compile(r"<(?:genexpr|\w+comp)>$")
 
 
 class Excess(NamedTuple):
@@ -25,13 +22,11 @@ class Excess(NamedTuple):
     """The innermost library function that has over half of it beneath it, or NONE."""
 
 
-def _lines(run: Run, function: int, is_comprehension: Flags) -> Ints:
+def _lines(run: Run, function: int) -> Ints:
     """For each frame that blame charges to the function, the function's own frame; else NONE."""
-    frames, in_library = run.stacks.frames, in_python_library(run)
-    can_be_blamed = (run.stacks.functions.kind == "python") & ~is_comprehension
-    if not in_library[function]:
-        can_be_blamed &= ~in_library
-    found = frames.nearest(can_be_blamed)
+    frames, functions = run.stacks.frames, run.stacks.functions
+    is_passed_over = functions.in_python_library & ~functions.in_python_library[function]
+    found = frames.nearest(functions.is_python_function & ~is_passed_over)
     return np.where(frames.function[found] == function, found, NONE)
 
 
@@ -48,8 +43,7 @@ def excess_of(run: Run, cause: Cause) -> Excess | None:
     if functions.kind[cause.function] != "python":
         return None
     late = run.select(cause.late_rank)
-    is_comprehension = np.array([bool(COMPREHENSION.search(name)) for name in functions.name])
-    line = _lines(run, cause.function, is_comprehension)
+    line = _lines(run, cause.function)
     at = np.flatnonzero(line != NONE)
     excess_ns = (_mean_ns(late, cause.node) - _mean_ns(run, cause.node))[at]
     if not excess_ns.sum() >= MIN_SAMPLES * sample_totals(late).period_ns:
@@ -57,7 +51,7 @@ def excess_of(run: Run, cause: Cause) -> Excess | None:
     known = known_frames(run)
     is_inner = np.zeros(len(paths), bool)
     is_inner[stacks.path_of[known[at[known[at] > line[at]]]]] = True  # callees come later
-    is_inner &= (functions.has_symbol & ~is_comprehension)[paths.function]
+    is_inner &= (functions.has_symbol & ~functions.is_comprehension)[paths.function]
     is_inner &= 2 * paths.sum_beneath(stacks.path_of[at], excess_ns) > excess_ns.sum()
     return Excess(
         int(np.argmax(sum_by_key(line[at], excess_ns, 0))),
