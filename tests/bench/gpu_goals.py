@@ -5,19 +5,18 @@ GPROF_MPI_BENCH_CLOVERLEAF names the Kokkos build of CloverLeaf. Run it like ove
 """
 
 import importlib.util
-import re
 import sys
 from collections import Counter
-from itertools import pairwise
-from statistics import median
+from statistics import median, quantiles
 
 import pytest
 import tools
 from overhead import LABEL, Case, interleaved, launch, sample
 from tools import HERE, NONE, OURS
+from turns import clocks_in, in_turns
 
 HOOKS, COMPLETE = "empty hooks and callback", "GPROF_MPI_BUDGET=0"
-BLOCK_SECONDS = 0.1  # a block of steps holds one period of all that our threads do
+WARM_UP_ROUNDS = 6
 DECK = """*clover
  state 1 density=0.2 energy=1.0
  state 2 density=1.0 energy=2.5 geometry=rectangle xmin=0.0 xmax=5.0 ymin=0.0 ymax=2.0
@@ -39,7 +38,7 @@ DECK = """*clover
 def cloverleaf(folder, cells, steps):
     program = tools.peer("CLOVERLEAF") or pytest.skip("GPROF_MPI_BENCH_CLOVERLEAF is not set")
     (folder / "clover.in").write_text(DECK.format(cells=cells, steps=steps))
-    return [program, "--file", "clover.in"]
+    return [program, "--file", folder / "clover.in"]
 
 
 def empty_hooks(build):
@@ -52,52 +51,31 @@ def with_settings(build, name, **settings):
     return tools.Tool(name, tools.ours(build).env | settings, None)
 
 
-def step_seconds(output):
-    """In the last two thirds of the run: the median over blocks of steps."""
-    clocks = [float(clock) for clock in re.findall(r"Wall clock (\S+)", output)][:-1]
-    clocks = clocks[len(clocks) // 3 :]
-    size = max(round(BLOCK_SECONDS * len(clocks) / (clocks[-1] - clocks[0])), 1)
-    edges = clocks[::size]
-    return median(end - start for start, end in pairwise(edges)) / size
-
-
 def compare(run, title, command, contenders):
-    stated = []
-
-    def once(tool):
-        result = launch(run, tool, *command)
-        assert (tool.name == HOOKS) == ("callbacks" in result.stderr)
-        if tool.name == OURS:
-            (rank,) = result.profile.ranks
-            stated.append(
-                (rank.sampled_from_ns / rank.wall_ns, rank.overhead_estimate_ns / rank.wall_ns)
-            )
-        return step_seconds(result.stdout)
-
-    plain = tools.Tool(NONE, {}, None)
-    times = interleaved({tool.name: tool for tool in (plain, *contenders)}, once)
-    bare = median(times[NONE])
-    print(f"\n{title}: a step takes {bare * 1e3:.3f} ms")
-    for name, seconds in times.items():
-        each = " ".join(f"{second / bare - 1:+.1%}" for second in sorted(seconds))
-        print(f"| {name} | {median(seconds) / bare - 1:+.1%} | {each} |")
-    sampled_from, overhead = map(median, zip(*stated, strict=True))
-    print(
-        f"Sampled from {sampled_from:.0%} of the run; the profile states {overhead:.1%} of it all"
-    )
+    rounds, results = in_turns(run, [tools.Tool(NONE, {}, None), *contenders], command)
+    rounds = rounds[WARM_UP_ROUNDS:]
+    for name, result in results.items():
+        assert (name == HOOKS) == ("callbacks" in result.stderr)
+    assert results[OURS].profile.estimates.total("untimed_ns") > 0
+    bare = median(each[NONE] for each in rounds)
+    print(f"\n{title}: a step takes {bare * 1e3:.3f} ms, in {len(rounds)} rounds")
+    print("| tool | adds | quartiles |")
+    for tool in contenders:
+        low, middle, high = quantiles(each[tool.name] / each[NONE] - 1 for each in rounds)
+        print(f"| {tool.name} | {middle:+.1%} | {low:+.1%} to {high:+.1%} |")
 
 
-@pytest.mark.parametrize(("cells", "steps"), [(960, 900), (3840, 200)])
+@pytest.mark.parametrize(("cells", "steps"), [(960, 4000), (3840, 650)])
 def test_cloverleaf(build, run, cells, steps):
-    contenders = [tools.ours_in_steady_state(build), *[empty_hooks(build)] * (cells < 1000)]
+    contenders = [tools.ours_in_steady_state(build), empty_hooks(build)]
     compare(run, f"CloverLeaf {cells}", cloverleaf(run.folder, cells, steps), contenders)
 
 
 def test_pytorch(build, run):
     if not importlib.util.find_spec("torch"):
         pytest.skip("there is no PyTorch")
-    command = [sys.executable, HERE / "training.py", 700]
-    compare(run, "PyTorch", command, [tools.ours_in_steady_state(build)])
+    command = [sys.executable, HERE / "training.py", 3000]
+    compare(run, "PyTorch", command, [tools.ours_in_steady_state(build), empty_hooks(build)])
 
 
 def test_empty_launch(build, run):
@@ -124,7 +102,7 @@ def test_estimates(build, run):
     complete = with_settings(build, COMPLETE, GPROF_MPI_BUDGET=0)
     plain = tools.Tool(NONE, {}, None)
     results = [launch(run, tool, *command) for tool in (plain, complete, tools.ours(build))]
-    bare, *loops = (float(re.findall(r"Wall clock (\S+)", each.stdout)[-1]) for each in results)
+    bare, *loops = (clocks_in(each.stdout)[-1] for each in results)
     full, sampled = (result.profile for result in results[1:])
     for name, profile, seconds in zip((COMPLETE, OURS), (full, sampled), loops, strict=True):
         stated = profile.ranks.total("overhead_estimate_ns") / 1e9

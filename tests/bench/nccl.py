@@ -6,7 +6,7 @@ It asserts only that the operations were seen. Speed is for the reader to judge.
 
 import re
 from pathlib import Path
-from statistics import median
+from statistics import quantiles
 
 from nccl_jobs import SOCKETS, real_nccl_with_mpi, standin_nccl
 from overhead import interleaved
@@ -39,15 +39,16 @@ def test_cost_of_an_operation(build, run):
 
 
 def test_cost_on_real_nccl(build, run):
-    """The host's time in one call, on rank 0 of two that share a GPU."""
+    """The host's time in one call, on rank 0 of two that share a GPU. It varies by far more
+    than the collector adds, so only the fastest calls are compared."""
     program = real_nccl_with_mpi(build)
 
-    def median_ns(env):
+    def lowest_decile_ns(env):
         result = run(program, "time", ranks=2, env={"GPROF_MPI_BUDGET": 0, **SOCKETS, **env})
         assert bool(result.profile.nccl) == (not env)
-        return median(map(int, re.findall(r"^call (\d+)", result.stdout, re.M)))
+        return quantiles(map(int, re.findall(r"^call (\d+)", result.stdout, re.M)), n=10)[0]
 
-    times = interleaved({"off": NO_PLUGIN | NO_RANGES, "default": {}}, median_ns, ROUNDS)
+    times = interleaved({"off": NO_PLUGIN | NO_RANGES, "default": {}}, lowest_decile_ns, ROUNDS)
     for name, each in times.items():
-        print(f"\n{name}: a call takes {median(each):.0f} ns; each round: {sorted(each)}")
-    print(f"The collector adds {median(times['default']) - median(times['off']):.0f} ns")
+        print(f"\n{name}: ns for a call, in each round: {sorted(map(round, each))}")
+    print(f"The collector adds {min(times['default']) - min(times['off']):.0f} ns in the fastest")

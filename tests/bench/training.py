@@ -11,7 +11,6 @@ block = (lambda: torch.nn.Linear(256, 256), lambda: torch.nn.LayerNorm(256), tor
 model = torch.nn.Sequential(*(layer() for _ in range(8) for layer in block)).cuda()
 parameters = list(model.parameters())
 batch = torch.randn(64, 256, device="cuda")
-clocks = []
 for step in range(int(sys.argv[1])):
     loss = model(batch).square().mean()
     gradients = torch.autograd.grad(loss, parameters)
@@ -20,5 +19,4 @@ for step in range(int(sys.argv[1])):
             parameter.sub_(gradient, alpha=1e-3)
     if step % 10 == 0:
         loss.item()
-    clocks.append(time.monotonic())
-print("\n".join(f"Wall clock {clock}" for clock in clocks))
+    print("Wall clock", time.monotonic(), flush=True)
