@@ -201,7 +201,9 @@ static void count_operation(const struct gpm_gpu_operation *operation,
     int64_t time = is_timed ? (int64_t)(operation->end - operation->start) : 0;
     int64_t pieces = piece_count(operation);
     if (is_timed) {
-        int64_t end = gpm_bins_axis_ns(end_ticks(operation));
+        const struct gpm_interval ticks = {gpm_clock_map_ticks(operation->start),
+                                           end_ticks(operation)};
+        int64_t end = gpm_bins_axis_ns(ticks.end);
         gpm_bins_add(node, GPM_MAX(end - time, 0), end, (struct gpm_sums){pieces, pieces, time});
         for (int64_t piece = 0; piece < pieces; piece++) /* they share the time evenly */
             gpm_node_add_time(node, (time + piece) / pieces);
@@ -209,17 +211,14 @@ static void count_operation(const struct gpm_gpu_operation *operation,
         if (launch->class && is_the_launch)
             add_to_class(operation, launch, time);
         if (launch->is_kernel && launch->cookie && is_the_launch)
-            gpm_launch_tell_listener(
-                launch->cookie, launch->node,
-                (struct gpm_interval){gpm_clock_map_ticks(operation->start), end_ticks(operation)},
-                true);
+            gpm_launch_tell_listener(launch->cookie, launch->node, ticks, true);
         recorded_ns += (double)time;
         const struct gpm_interval interval = {operation->start, operation->end};
         gpm_communication_add(&active_intervals, interval,
                               gpm_tag_role(node->tag) == GPM_ROLE_COMMUNICATION);
         gpm_interval_union_add(&active_intervals, interval);
-        gpm_idle_add_work(&(struct gpm_gpu_work){.start = gpm_clock_map_ticks(operation->start),
-                                                 .end = end_ticks(operation),
+        gpm_idle_add_work(&(struct gpm_gpu_work){.start = ticks.start,
+                                                 .end = ticks.end,
                                                  .launch = launch->ticks,
                                                  .node = launch->node,
                                                  .root = root_of_launch(launch)});

@@ -1,6 +1,7 @@
 #include "src/device/clock_map.h"
 
 #include "src/base/clock.h"
+#include "src/base/compiler.h"
 
 enum { SAMPLES = 1024 };
 
@@ -36,13 +37,22 @@ void gpm_clock_map_sample(uint64_t (*cupti_clock)(void))
     *at(end++) = sample;
 }
 
+/* The last sample that is not after that time, or else the first. Records come roughly in order, so
+ * the search walks from the previous answer. */
+static uint64_t sample_before(uint64_t cupti_ns)
+{
+    static uint64_t found;
+    found = GPM_MAX(GPM_MIN(found, end - 1), first);
+    while (found > first && at(found)->ns > cupti_ns)
+        found--;
+    while (found + 1 < end && at(found + 1)->ns <= cupti_ns)
+        found++;
+    return found;
+}
+
 uint64_t gpm_clock_map_ticks(uint64_t cupti_ns)
 {
-    uint64_t low = first, high = end;
-    while (high - low > 1) {
-        uint64_t middle = low + (high - low) / 2;
-        *(at(middle)->ns <= cupti_ns ? &low : &high) = middle;
-    }
+    const uint64_t low = sample_before(cupti_ns), high = low + 1;
     const struct sample *before = at(low), *after = at(high);
     double rate = 1 / ns_per_tick;
     if (high < end && before->ns <= cupti_ns)

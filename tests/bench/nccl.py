@@ -11,7 +11,8 @@ from statistics import quantiles
 from nccl_jobs import SOCKETS, real_nccl_with_mpi, standin_nccl
 from overhead import interleaved
 
-EVENTS, BATCH, ROUNDS = 50_000, 10_000, 5
+EVENTS, BATCH, ROUNDS = 50_000, 10_000, 15
+ROUNDS_ON_A_GPU = 6
 NO_PLUGIN, NO_RANGES = {"NCCL_PROFILER_PLUGIN": "none"}, {"NCCL_NVTX_DISABLE": 1}
 VARIANTS = {
     "the profiler interface and NVTX ranges (default)": {},
@@ -48,7 +49,9 @@ def test_cost_on_real_nccl(build, run):
         assert bool(result.profile.nccl) == (not env)
         return quantiles(map(int, re.findall(r"^call (\d+)", result.stdout, re.M)), n=10)[0]
 
-    times = interleaved({"off": NO_PLUGIN | NO_RANGES, "default": {}}, lowest_decile_ns, ROUNDS)
+    times = interleaved(
+        {"off": NO_PLUGIN | NO_RANGES, "default": {}}, lowest_decile_ns, ROUNDS_ON_A_GPU
+    )
     for name, each in times.items():
         print(f"\n{name}: ns for a call, in each round: {sorted(map(round, each))}")
     print(f"The collector adds {min(times['default']) - min(times['off']):.0f} ns in the fastest")

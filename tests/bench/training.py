@@ -20,3 +20,4 @@ for step in range(int(sys.argv[1])):
     if step % 10 == 0:
         loss.item()
     print("Wall clock", time.monotonic(), flush=True)
+time.sleep(0.2)  # on one core, autograd's thread may still need Python, and abort at its exit

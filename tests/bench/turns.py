@@ -57,7 +57,7 @@ class Contender:
     def finish(self):
         self.process.send_signal(signal.SIGCONT)
         _, stderr = self.process.communicate()
-        assert self.process.returncode == 0, stderr
+        assert self.process.returncode == 0, (self.run.folder.name, stderr)
         return Result(self.process, self.output.read_text(), stderr, sorted(self.run.find("*.hdf")))
 
 
