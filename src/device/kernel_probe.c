@@ -45,7 +45,8 @@ static struct {
 /* The context of a probe whose kernel did not end. Stopping a probe blocks while the GPU is busy,
  * so it stays on, and kernel records off, until a later launch finds that context idle. */
 static void *abandoned_context;
-static void *abandoned_state; /* of its kernel; CUPTI writes to it as the probe stops */
+static void *abandoned_state;     /* of its kernel; CUPTI writes to it as the probe stops */
+static bool is_context_destroyed; /* so the probe can be neither stopped nor used again */
 
 static void add_counter(const char *metric, double value)
 {
@@ -319,23 +320,54 @@ static bool is_time_to_try_stopping(void)
     return true;
 }
 
-static void try_to_stop_abandoned_probe(struct gpm_thread *thread, void *context)
+static void stop_abandoned_probe(void)
+{
+    gpm_flusher_set_paused(true);
+    if (!GPM_LOAD(is_context_destroyed))
+        probe.discard();
+    free(abandoned_state);
+    gpm_flusher_set_paused(false);
+    switch_records_on();
+    GPM_STORE(abandoned_context, NULL);
+}
+
+/* `context` is the thread's current one, or NULL before a call that may destroy that. */
+static bool can_stop_abandoned_probe(void *context)
 {
     enum { ANSWER_NS = 20000000 };
-    if (pthread_rwlock_trywrlock(&launch_lock) != 0)
+    if (!abandoned_context || backend->is_capturing())
+        return false;
+    if (GPM_LOAD(is_context_destroyed))
+        return true;
+    if (!context) /* the wait fails if another is current */
+        return probe.wait(abandoned_context, ANSWER_NS) == GPM_GPU_IDLE;
+    return context == abandoned_context && is_time_to_try_stopping() &&
+           probe.wait(context, ANSWER_NS) != GPM_GPU_BUSY;
+}
+
+static void try_to_stop_abandoned_probe(struct gpm_thread *thread, void *context)
+{
+    if (!GPM_LOAD(abandoned_context) || pthread_rwlock_trywrlock(&launch_lock) != 0)
         return;
     unsigned guard = gpm_guard_enter(thread, GPM_PROVIDES_GPU_TIME);
-    if (abandoned_context == context && !backend->is_capturing() && is_time_to_try_stopping() &&
-        probe.wait(context, ANSWER_NS) != GPM_GPU_BUSY) {
-        gpm_flusher_set_paused(true);
-        probe.discard();
-        free(abandoned_state);
-        gpm_flusher_set_paused(false);
-        switch_records_on();
-        GPM_STORE(abandoned_context, NULL);
-    }
+    if (can_stop_abandoned_probe(context))
+        stop_abandoned_probe();
     gpm_guard_leave(thread, guard);
     pthread_rwlock_unlock(&launch_lock);
+}
+
+void gpm_kernel_probe_release_context(void)
+{
+    if (gpm_this_thread)
+        try_to_stop_abandoned_probe(gpm_this_thread, NULL);
+}
+
+void gpm_kernel_probe_destroy_context(uintptr_t context)
+{
+    if (!context || context != (uintptr_t)GPM_LOAD(abandoned_context))
+        return;
+    GPM_STORE(is_context_destroyed, true);
+    disable_probe("the program destroyed a context whose measured kernel had not ended");
 }
 
 static bool lock_for_probe(void)
@@ -380,7 +412,7 @@ uint64_t gpm_kernel_probe_begin_launch(struct gpm_thread *thread,
                                        const struct gpm_gpu_request *request, gpm_ref kernel)
 {
     GPM_STORE(has_launched, true);
-    if (request->context && request->context == GPM_LOAD(abandoned_context))
+    if (request->context)
         try_to_stop_abandoned_probe(thread, request->context);
     if (!kernel || GPM_LOAD(is_disabled))
         return begin_ordinary_launch(request);

@@ -21,6 +21,9 @@ void gpm_kernel_probe_load(const struct gpm_probe_kind *kind, struct gpm_device_
  * being probed. */
 void gpm_kernel_probe_start(const struct gpm_backend *backend);
 bool gpm_kernel_probe_end(void);
+/* Before a call that may destroy the current context, and as a context is destroyed. */
+void gpm_kernel_probe_release_context(void);
+void gpm_kernel_probe_destroy_context(uintptr_t context);
 /* Whether this thread is inside the probe. */
 bool gpm_kernel_probe_is_own_call(void);
 

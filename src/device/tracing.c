@@ -132,8 +132,16 @@ static void give_up_events(void)
 /* At exit the program's runtime releases its context, when the driver may be shutting down. */
 static void release_context(void)
 {
-    if (!gpm_is_forked() && !gpm_flusher_is_stopped())
-        gpm_call_isolated(give_up_events);
+    if (gpm_is_forked() || gpm_flusher_is_stopped())
+        return;
+    gpm_kernel_probe_release_context();
+    gpm_call_isolated(give_up_events);
+}
+
+static void destroy_context(uintptr_t context)
+{
+    gpm_host_call_free_all(context);
+    gpm_kernel_probe_destroy_context(context);
 }
 
 static void set_uvm_state(const char *problem)
@@ -214,7 +222,7 @@ static struct gpm_device_events events = {
                .free = gpm_host_call_free,
                .begin_free = gpm_host_call_begin_free,
                .end_free = gpm_host_call_end_free,
-               .free_all = gpm_host_call_free_all},
+               .free_all = destroy_context},
     .records = {.begin = begin_records,
                 .end = unlock_records,
                 .device = gpm_activity_add_device,

@@ -45,7 +45,7 @@ class Contender:
         return True
 
     def take_turn(self):
-        """The mean time of the steps that lay wholly in the turn; None once there are no more."""
+        """The mean time of the steps that lay wholly in the turn; None if there were none."""
         start = self.output.stat().st_size
         self.process.send_signal(signal.SIGCONT)
         time.sleep(TURN_SECONDS)
@@ -71,7 +71,8 @@ def in_turns(run, tools, command):
         while starting := [each for each in starting if not each.stop_after_first_step()]:
             time.sleep(0.01)
         rounds, chance = [], random.Random(0)
-        while not rounds or all(rounds[-1].values()):
+        while all(each.process.poll() is None for each in runs.values()):
             order = chance.sample(list(runs), len(runs))
             rounds.append({name: runs[name].take_turn() for name in order})
-        return rounds[:-2], {name: each.finish() for name, each in runs.items()}
+        whole = [each for each in rounds if all(each.values())][:-1]
+        return whole, {name: each.finish() for name, each in runs.items()}

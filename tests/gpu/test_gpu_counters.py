@@ -72,6 +72,26 @@ def test_beside_nsight_compute(program, run, ncu):
     assert ours == pytest.approx(theirs, rel=0.05)
 
 
+@pytest.mark.gpu_alone
+def test_rates_of_a_short_kernel_over_several_passes(program, run):
+    counts = (
+        DRAM,
+        "lts__t_sectors.sum",
+        "lts__t_sectors_lookup_hit.sum",
+        "lts__t_sectors_op_read.sum",
+    )
+    listed = ",".join([L2, *counts, *(f"{count}.per_second" for count in counts)])
+    profile = run(program, env={"GPROF_MPI_COUNTERS": listed}).profile
+    row = profile.timings.one(name="short_triad")
+    assert row.count - row.timed > 1
+    seconds = [
+        measured(profile, row.name, count) / measured(profile, row.name, f"{count}.per_second")
+        for count in counts
+    ]
+    print(seconds, row)
+    assert seconds == pytest.approx([row.total_ns / row.timed / 1e9] * len(counts), rel=0.2)
+
+
 def test_ranks_that_share_a_gpu(program, run):
     profile = run(program, ranks=2, env={"GPROF_MPI_COUNTERS": 1}).profile
     print(profile.collectors.where(name="counters"))

@@ -29,3 +29,11 @@ def test_program_goes_on(build, run, gpu, probe, waiter):
     release = result.profile.timings.one(name="release")
     assert release.count > 5
     assert release.timed > 1
+
+
+@pytest.mark.parametrize("then", ["exit", "reset"])
+def test_context_ends_after_a_measured_kernel_was_given_up_on(build, run, gpu, then):
+    program = build.compile(Path(__file__).parent / "programs/waits_for_host.cu")
+    result = run(program, "kernel_for_flag", then, env={"GPROF_MPI_COUNTERS": 1, **SHORT_TIMEOUTS})
+    assert result.stdout == "released\n"
+    assert result.profile.timings.one(name="release").count == (6 if then == "reset" else 1)

@@ -13,13 +13,13 @@ static bool matches_any(const char *metric, const char *const *patterns)
 }
 
 /* 1 for a metric that is proportional to the elapsed time, and -1 for one that is divided by it. A
- * clock rate is both. */
+ * clock rate is both. The front end is always active. */
 static int power_of_time(const char *metric)
 {
-    static const char *const amounts[] = {"gpu__time_duration*",       "gpu__time_active.*",
-                                          "*__cycles_elapsed.*",       "*__cycles_in_*",
-                                          "*.peak_sustained_elapsed*", "*.peak_sustained_region*",
-                                          "*.peak_sustained_frame*",   NULL};
+    static const char *const amounts[] = {
+        "gpu__time_duration*",      "gpu__time_active.*",      "*_cycles_elapsed.*",
+        "fe__cycles_active.*",      "*__cycles_in_*",          "*.peak_sustained_elapsed*",
+        "*.peak_sustained_region*", "*.peak_sustained_frame*", NULL};
     static const char *const rates[] = {"*.per_second",
                                         "*.per_cycle_elapsed",
                                         "*.per_cycle_in_*",

@@ -1,4 +1,5 @@
 // GPU work that waits for something that the host does later. The first argument says which work.
+// A second, "reset" or "exit", says what comes next before the last launches.
 // Every wait ends by itself after 4 s, and the program then says so.
 #include "examples/check_cuda.h"
 #include "tests/gpu/programs/spin.cuh"
@@ -31,9 +32,9 @@ static void wait_on_host(void *flags_)
     flags->has_expired = !flags->is_released;
 }
 
-int main(int, char **argv)
+int main(int argc, char **argv)
 {
-    const std::string waiter = argv[1];
+    const std::string waiter = argv[1], next = argc > 2 ? argv[2] : "";
     Flags *flags;
     cudaStream_t waiting, releasing;
     check(cudaMallocHost(&flags, sizeof *flags));
@@ -58,8 +59,14 @@ int main(int, char **argv)
     else
         release<<<1, 1, 0, releasing>>>(flags);
     check(cudaDeviceSynchronize());
+    puts(flags->has_expired ? "expired" : "released");
+    if (next == "exit")
+        return 0;
+    if (next == "reset") {
+        check(cudaDeviceReset());
+        check(cudaMallocHost(&flags, sizeof *flags));
+    }
     for (int i = 0; i < 5; i++)
         release<<<1, 1>>>(flags);
     check(cudaDeviceSynchronize());
-    puts(flags->has_expired ? "expired" : "released");
 }

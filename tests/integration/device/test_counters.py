@@ -84,6 +84,7 @@ def test_named_metrics(case, typed, metrics, passes):
 def test_times_and_rates_are_the_kernels_and_not_the_ranges(case):
     metrics = (
         "dram__bytes.sum.per_second",
+        "fbpa__dram_cycles_elapsed.avg.per_second",
         "sm__cycles_elapsed.max",
         "sm__cycles_elapsed.avg.per_second",
         "sm__inst_executed.avg.peak_sustained_elapsed",
@@ -236,6 +237,15 @@ def test_work_that_waits_for_the_host_is_given_up_on(case, probe, name, waiters,
 
 def test_exit_while_a_measured_kernel_waits(case):
     assert launches(case("exit_while_waiting", env=SHORT_TIMEOUTS).profile, "waiter") == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "timed"), [("reset_after_waiting", 10 - PASSES), ("reset_while_waiting", 10)]
+)
+def test_reset_of_a_context_with_a_kernel_that_was_given_up_on(case, name, timed):
+    result = case(name, env=SHORT_TIMEOUTS)
+    assert launches(result.profile, "k") == (10, timed)
+    assert ("destroyed a context" in result.stderr) == (timed == 10)
 
 
 def test_a_gpu_that_stays_busy_is_not_waited_for_again_and_again(case):

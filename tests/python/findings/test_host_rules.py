@@ -121,6 +121,16 @@ def test_a_comprehension_is_part_of_its_function(found):
     assert found(run) == [("hot-python", "table", 6000)]
 
 
+def test_a_generator_is_no_part_of_the_function_that_it_is_passed_to(found):
+    run = SampledRun(1)
+    for name in "table", "write_rows":
+        run.python_function(name, name, "/home/lens.py")
+    run.python_function("cells", "table.<locals>.<genexpr>", "/home/lens.py")
+    run.sample("main > table > write_rows > cells", 6000)
+    spread_work(run, [4000])
+    assert found(run) == [("hot-python", "table.<locals>.<genexpr>", 6000)]
+
+
 @pytest.mark.parametrize(
     ("no_core_ms", "expected"), [(5000, [("busy-host", "a", 5000)]), (1000, [])]
 )

@@ -68,7 +68,7 @@ def _by_users_functions(run: Run, samples: Samples) -> Samples:
     imports and of a script's top level are left out."""
     stacks, functions = run.stacks, run.stacks.functions
     is_top_level = np.array([name == "<module>" for name in functions.name])
-    is_users = functions.is_python_function & ~functions.in_python_library
+    is_users = stacks.is_python_function & ~functions.in_python_library
     frame = stacks.frames.nearest(is_users | is_top_level)[samples.frame]
     return replace(samples, frame=frame)[(is_users & ~is_top_level)[stacks.frames.function[frame]]]
 

@@ -56,12 +56,6 @@ class Functions:
         return np.array([name.endswith(COMPREHENSIONS) for name in self.name])
 
     @cached_property
-    def is_python_function(self) -> Flags:
-        """Comprehensions are not."""
-        found: Flags = (self.kind == "python") & ~self.is_comprehension
-        return found
-
-    @cached_property
     def in_python_library(self) -> Flags:
         """In Python and installed, and so not the user's own."""
         found: Flags = self.kind == "python"
@@ -177,6 +171,20 @@ class Stacks:
         is_top = self.is_start_up[self.path_of[frames.parent[named]]]
         is_apt = (named != NONE) & ~is_top & (module[named] == module[self.owner_of])
         return np.where(is_apt, named, self.owner_of)
+
+    @cached_property
+    def is_python_function(self) -> Flags:
+        """For each function. A comprehension is one only if it runs under a function that it is no
+        part of, as a generator that was passed on does."""
+        frames, functions = self.frames, self.functions
+        found: Flags = (functions.kind == "python") & ~functions.is_comprehension
+        inner = np.flatnonzero(functions.is_comprehension[frames.function])
+        outer = frames.function[frames.nearest(found)[inner]] if len(inner) else inner
+        for own, caller in set(zip(frames.function[inner].tolist(), outer.tolist(), strict=True)):
+            home, has_home, _ = functions.name[own].partition(".<locals>.")
+            is_in_caller = not has_home or functions.name[caller].partition(".<locals>.")[0] == home
+            found[own] |= not is_in_caller or functions.module[own] != functions.module[caller]
+        return found
 
     @cached_property
     def callee_of(self) -> Ints:

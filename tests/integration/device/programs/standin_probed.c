@@ -161,6 +161,28 @@ static void exit_while_waiting(void)
     launch_waiter();
 }
 
+static void reset_then_launch(void)
+{
+    standin_call((struct standin_call){.id = CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2});
+    standin_destroy_context(0);
+    standin_finish_work();
+    for (int i = 0; i < 10; i++)
+        standin_kernel("k", 1000);
+}
+
+static void reset_after_waiting(void)
+{
+    exit_while_waiting();
+    standin_finish_work();
+    reset_then_launch();
+}
+
+static void reset_while_waiting(void)
+{
+    exit_while_waiting();
+    reset_then_launch();
+}
+
 /* As for a graph, a host function or a stream's wait for a value. */
 static void earlier_work_waits(void)
 {
@@ -311,6 +333,8 @@ int main(int argc, char **argv)
                                              CASE(always_waits),
                                              CASE(waits_when_measured),
                                              CASE(exit_while_waiting),
+                                             CASE(reset_after_waiting),
+                                             CASE(reset_while_waiting),
                                              CASE(earlier_work_waits),
                                              CASE(all_wait),
                                              CASE(blocked_measured_launch),

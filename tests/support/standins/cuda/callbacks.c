@@ -17,6 +17,7 @@ static int blocked_count;
 static CUpti_TimestampCallbackFunc clients_clock;
 
 void (*standin_on_launch)(const char *kernel, bool has_records);
+void (*standin_on_destroy)(void);
 
 /* All copies of this library in a process bind to the first one's variable. */
 const void *standin_served_copy;
@@ -128,6 +129,8 @@ void standin_start(void)
 void standin_destroy_context(int device)
 {
     announce(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, STANDIN_CONTEXT(device));
+    if (standin_on_destroy)
+        standin_on_destroy();
 }
 
 void standin_unload_code(void)

@@ -61,6 +61,11 @@ static void on_launch(const char *kernel, bool has_records)
     }
 }
 
+static void on_destroy(void)
+{
+    state = DISABLED;
+}
+
 __attribute__((destructor)) static void check_disabled(void)
 {
     assert(state == DISABLED || standin_is_busy());
@@ -70,6 +75,7 @@ CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *pParams)
 {
     is_initialised = pParams->structSize;
     standin_on_launch = on_launch;
+    standin_on_destroy = on_destroy;
     return result_of(__func__);
 }
 

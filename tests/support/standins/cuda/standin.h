@@ -42,6 +42,7 @@ bool standin_fails(const char *what);
 void *standin_real(const char *name);
 /* For the stand-in's counters and sampler: called as each kernel runs, between the callbacks. */
 extern void (*standin_on_launch)(const char *kernel, bool has_records);
+extern void (*standin_on_destroy)(void); /* of a context */
 
 struct standin_call {
     CUpti_CallbackId id;

@@ -50,7 +50,7 @@ def known_frames(run: Run) -> Ints:
     """For each frame, the nearest of its lineage that a user would recognise: a Python function
     that is not private to a library, unless it only drives a compiled program; or else one of the
     program's that has a name."""
-    stacks, is_known = run.stacks, run.stacks.functions.is_python_function.copy()
+    stacks, is_known = run.stacks, run.stacks.is_python_function.copy()
     for function in np.flatnonzero(is_known & stacks.functions.in_python_library).tolist():
         is_known[function] = not PRIVATE.search(stacks.functions.name[function])
     in_python = stacks.frames.nearest(is_known)

@@ -24,7 +24,7 @@ def program_frames(run: Run) -> Ints:
     """For each frame, the innermost of its lineage in the program's own Python; or else in any
     Python; or else in native code that is no part of a GPU runtime. NONE if there is none."""
     frames, functions = run.stacks.frames, run.stacks.functions
-    is_python = functions.is_python_function
+    is_python = run.stacks.is_python_function
     is_runtime = [
         bool(GPU_RUNTIME.match(name) or GPU_LIBRARY.search(module))
         for name, module in zip(functions.name, functions.module, strict=True)

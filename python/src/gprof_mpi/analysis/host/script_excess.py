@@ -26,7 +26,9 @@ def _lines(run: Run, function: int) -> Ints:
     """For each frame that blame charges to the function, the function's own frame; else NONE."""
     frames, functions = run.stacks.frames, run.stacks.functions
     is_passed_over = functions.in_python_library & ~functions.in_python_library[function]
-    found = frames.nearest(functions.is_python_function & ~is_passed_over)
+    found = frames.nearest(
+        (functions.kind == "python") & ~functions.is_comprehension & ~is_passed_over
+    )
     return np.where(frames.function[found] == function, found, NONE)
 
 
