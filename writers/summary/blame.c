@@ -50,11 +50,14 @@ static void print_place(const struct gpm_name_tables *names, const struct gpm_bl
                 gpm_format_string(names, gpm_names_node(names, node)->label, GPM_NAME_WIDTH).text);
 }
 
-void gpm_print_blame(const struct gpm_blame *blame, int64_t wall_ns)
+void gpm_print_blame(const struct gpm_blame *blame, int64_t wall_ns, bool knows_idle_time)
 {
     const struct gpm_name_tables *names = blame->names;
     const struct gpm_blame_row *row = blame->rows.items;
-    if (!blame->rows.count || wall_ns <= 0)
+    size_t left = blame->rows.count;
+    for (; left && row->loss == GPM_LOSS_GPU_IDLE && !knows_idle_time; left--)
+        row++;
+    if (!left || wall_ns <= 0)
         return;
     const int64_t mean_ns = row->cost_ns / GPM_MAX(names->run.ranks - names->missing_ranks, 1U);
     const double percent = 100 * (double)mean_ns / (double)wall_ns;

@@ -4,7 +4,8 @@
 
 #include "writers/blame/table.h"
 
-/* After gpm_blame_write. It prints nothing if that row costs little of a run of this length. */
-void gpm_print_blame(const struct gpm_blame *blame, int64_t wall_ns);
+/* After gpm_blame_write. It prints nothing if that row costs little of a run of this length.
+ * Rows on an idle GPU are passed over unless `knows_idle_time`. */
+void gpm_print_blame(const struct gpm_blame *blame, int64_t wall_ns, bool knows_idle_time);
 
 #endif

@@ -118,6 +118,25 @@ static void print_gpu_stop(const struct gpm_rank_stats *stopped)
                        stopped->min < stopped->max ? " or later" : "", format_ranks(stopped).text);
 }
 
+bool gpm_may_lack_gpu_work(struct gpm_totals *totals)
+{
+    size_t count = SIZE_MAX;
+    const struct gpm_rank_stats *rows =
+        gpm_stats_table_top(&totals->metrics[GPM_DROPPED_EVENTS], &count);
+    for (const struct gpm_rank_stats *row = rows; row < rows + count; row++)
+        if (row->key.collector.state == GPM_PARTIAL &&
+            gpm_names_features(totals->names, row->key.collector.provides) & GPM_PROVIDES_GPU_TIME)
+            return true;
+    count = SIZE_MAX;
+    rows = gpm_stats_table_top(&totals->metrics[GPM_GPU_TIME], &count);
+    int64_t operations = 0;
+    for (size_t i = 0; i < count; i++)
+        operations += rows[i].count;
+    return totals->untimed_gpu.count > operations / 100 ||
+           gpm_names_metadata(totals->names, GPM_METADATA_PAUSED) ||
+           gpm_totals_has_feature(totals, GPM_PROVIDES_GPU_COUNTERS | GPM_PROVIDES_PC_SAMPLES);
+}
+
 void gpm_print_caveats(struct gpm_totals *totals)
 {
     print_gpu_stop(&totals->gpu_stopped_ns);

@@ -5,6 +5,9 @@
 
 #include "writers/totals.h"
 
+/* Whether GPU work ran that has neither a time nor an estimate, and so would pass for idle time.
+ * analysis/work.py has the report's test. */
+bool gpm_may_lack_gpu_work(struct gpm_totals *totals);
 /* The last lines of the summary. */
 void gpm_print_caveats(struct gpm_totals *totals);
 /* The warnings that no rank has printed, each once. */

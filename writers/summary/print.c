@@ -107,7 +107,7 @@ void gpm_print_summary(struct gpm_totals *totals, const struct gpm_blame *blame,
     print_times(totals, GPM_MPI_TIME,
                 totals->mpi_other_ns.max ? "MPI time, summed over threads" : "MPI time", 4);
     gpm_print_nccl(totals);
-    gpm_print_blame(blame, totals->wall_ns.max);
+    gpm_print_blame(blame, totals->wall_ns.max, !gpm_may_lack_gpu_work(totals));
     gpm_print_memory(totals);
     gpm_last_seen_print(last_seen);
     print_overhead(totals);

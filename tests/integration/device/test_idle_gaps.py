@@ -9,7 +9,9 @@ MS = 10**6
 
 def test_gaps_have_their_causes(build, run):
     program = build.compile_with_standin("device/standin_idle.c")
-    profile = run(program, "causes", preload=False, env={"GPROF_MPI_BUDGET": 0}).profile
+    result = run(program, "causes", preload=False, env={"GPROF_MPI_BUDGET": 0})
+    assert "Blame: GPUs idle" in result.stderr
+    profile = result.profile
     idle, rank = profile.gpu_idle, profile.ranks[0]
     by_cause = idle.totals("time_ns", "cause")
     assert sum(by_cause.values()) == pytest.approx(rank.wall_ns - rank.gpu_ns, rel=0.03)
@@ -28,6 +30,12 @@ def test_gaps_have_their_causes(build, run):
     assert "sleep_ms" in [
         profile.functions[row.function].name for row in blamed.where(cause="idle")
     ]
+
+
+def test_work_with_no_record_does_not_pass_for_idle_time(build, run):
+    result = run(build.compile_with_standin("device/standin_idle.c"), "lost_record", preload=False)
+    assert result.profile.gpu_idle.total("time_ns") >= 300 * MS
+    assert "Blame" not in result.stderr
 
 
 @pytest.mark.parametrize("budget", ["0", "0.001%"])

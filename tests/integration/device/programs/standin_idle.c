@@ -63,6 +63,14 @@ static void causes(void)
     sleep_ms(60);
 }
 
+static void lost_record(void)
+{
+    const uint32_t lost = standin_launch("k");
+    sleep_ms(300);
+    emit(lost, 0, 0, 1);
+    run_kernel("k");
+}
+
 static void *work_aside(void *is_done)
 {
     while (!__atomic_load_n((bool *)is_done, __ATOMIC_RELAXED))
@@ -92,6 +100,7 @@ int main(int argc, char **argv)
 {
     (void)argc;
     standin_start();
-    run_case((const struct test_case[]){CASE(causes), CASE(bystanders), {0}}, argv[1]);
+    run_case((const struct test_case[]){CASE(causes), CASE(bystanders), CASE(lost_record), {0}},
+             argv[1]);
     return 0;
 }
