@@ -117,7 +117,8 @@ def test_a_comprehension_is_part_of_its_function(found):
     run.python_function("cells", "table.<locals>.<genexpr>", "/home/lens.py")
     run.sample("main > table", 1000)
     run.sample("main > table > cells", 5000)
-    spread_work(run, [4000])
+    run.sample("main > cells", 20)  # caught as Python resumes it, with no caller yet
+    spread_work(run, [3980])
     assert found(run) == [("hot-python", "table", 6000)]
 
 

@@ -174,16 +174,18 @@ class Stacks:
 
     @cached_property
     def is_python_function(self) -> Flags:
-        """For each function. A comprehension is one only if it runs under a function that it is no
-        part of, as a generator that was passed on does."""
+        """For each function. A comprehension is one only if it never runs under the function that
+        it is written in, as with a generator that is passed on."""
         frames, functions = self.frames, self.functions
-        found: Flags = (functions.kind == "python") & ~functions.is_comprehension
+        found: Flags = functions.kind == "python"
         inner = np.flatnonzero(functions.is_comprehension[frames.function])
-        outer = frames.function[frames.nearest(found)[inner]] if len(inner) else inner
+        if not len(inner):
+            return found
+        outer = frames.function[frames.nearest(found & ~functions.is_comprehension)[inner]]
         for own, caller in set(zip(frames.function[inner].tolist(), outer.tolist(), strict=True)):
             home, has_home, _ = functions.name[own].partition(".<locals>.")
-            is_in_caller = not has_home or functions.name[caller].partition(".<locals>.")[0] == home
-            found[own] |= not is_in_caller or functions.module[own] != functions.module[caller]
+            is_at_home = not has_home or functions.name[caller].partition(".<locals>.")[0] == home
+            found[own] &= not (is_at_home and functions.module[own] == functions.module[caller])
         return found
 
     @cached_property
