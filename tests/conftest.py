@@ -5,14 +5,17 @@ from pathlib import Path
 import pytest
 from harness import IS_PARALLEL, SOURCE, Build, Runner
 
-MOST_UPSET_TESTS = 3
+MOST_TESTS_TO_RERUN = 3
 
 
 def pytest_terminal_summary(terminalreporter):
     """Lists the failures for tests/run to repeat, if a busy machine can explain them all."""
-    failed, path = terminalreporter.stats.get("failed", []), os.environ.get("GPROF_MPI_TEST_UPSET")
+    failed, path = (
+        terminalreporter.stats.get("failed", []),
+        os.environ.get("GPROF_MPI_TEST_RERUN_LIST"),
+    )
     are_all_timed = all("timing" in report.keywords for report in failed)
-    is_few = len(failed) <= MOST_UPSET_TESTS and "error" not in terminalreporter.stats
+    is_few = len(failed) <= MOST_TESTS_TO_RERUN and "error" not in terminalreporter.stats
     if path and are_all_timed and is_few:
         folder = terminalreporter.config.rootpath
         Path(path).write_text("".join(f"{folder}/{report.nodeid}\n" for report in failed))

@@ -89,7 +89,7 @@ def test_only_a_few_failures_of_timing_tests_are_repeated(tmp_path, timed, other
     (tmp_path / "test_some.py").write_text(f"import pytest\n{tests}")
     listing = tmp_path / "upset"
     listing.touch()
-    env = os.environ | {"GPROF_MPI_TEST_UPSET": str(listing)}
+    env = os.environ | {"GPROF_MPI_TEST_RERUN_LIST": str(listing)}
     command = [sys.executable, "-m", "pytest", "-c", SOURCE / "tests/pytest.ini", "--rootdir=."]
     subprocess.run([*command, "test_some.py"], cwd=tmp_path, env=env, check=False)
     assert listing.read_text().split() == [
