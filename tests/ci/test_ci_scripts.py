@@ -87,7 +87,7 @@ def test_only_a_few_failures_of_timing_tests_are_repeated(tmp_path, timed, other
     marks = ["@pytest.mark.timing\n"] * timed + [""] * others
     tests = "".join(f"{mark}def test_{at}(): assert False\n" for at, mark in enumerate(marks))
     (tmp_path / "test_some.py").write_text(f"import pytest\n{tests}")
-    listing = tmp_path / "upset"
+    listing = tmp_path / "rerun"
     listing.touch()
     env = os.environ | {"GPROF_MPI_TEST_RERUN_LIST": str(listing)}
     command = [sys.executable, "-m", "pytest", "-c", SOURCE / "tests/pytest.ini", "--rootdir=."]

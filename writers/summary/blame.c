@@ -41,7 +41,8 @@ static void print_place(const struct gpm_name_tables *names, const struct gpm_bl
     const bool is_unknown = row->cause == GPM_DELAY_UNKNOWN;
     const int64_t node = is_unknown && row->node < 0 ? row->waiting_node : row->node;
     if (row->function >= 0)
-        fprintf(stderr, " in %s", gpm_format_function_row(names, row->function).text);
+        fprintf(stderr, " in %s",
+                gpm_format_function_label(names, row->function, GPM_NAME_WIDTH).text);
     if (node >= 0)
         fprintf(stderr, "%s %s",
                 row->function >= 0 ? " under"

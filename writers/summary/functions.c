@@ -40,12 +40,11 @@ void gpm_print_functions(struct gpm_totals *all)
                               "samples", gpm_format_time);
         struct gpm_rank_stats of_all_ranks = *row;
         of_all_ranks.ranks = totals->ranks;
-        const char *name = gpm_names_text(
-            totals->names, gpm_names_function(totals->names, row->key.function)->name);
         /* Only a name that is too long without its namespaces needs a line of its own. */
-        struct gpm_short_text text = gpm_format_function(name, GPM_NAME_COLUMN);
+        struct gpm_short_text text =
+            gpm_format_function_label(totals->names, row->key.function, GPM_NAME_COLUMN);
         if (strstr(text.text, "..."))
-            text = gpm_format_function(name, GPM_NAME_LINE);
+            text = gpm_format_function_label(totals->names, row->key.function, GPM_NAME_LINE);
         gpm_print_cells(all, text.text, &of_all_ranks, gpm_format_time);
         const int64_t callee = gpm_main_neighbour(&work->callees, row);
         const int64_t caller = gpm_main_neighbour(&work->named_callers, row);
@@ -68,5 +67,6 @@ void gpm_print_most_idle(struct gpm_sample_totals *totals)
     const int64_t callee = gpm_main_neighbour(&totals->idle.callees, row);
     if (callee >= 0)
         fprintf(stderr, "%s from ", format_callee(totals->names, callee).text);
-    gpm_print_line("%s", gpm_format_function_row(totals->names, row->key.function).text);
+    gpm_print_line(
+        "%s", gpm_format_function_label(totals->names, row->key.function, GPM_NAME_WIDTH).text);
 }

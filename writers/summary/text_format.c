@@ -5,6 +5,7 @@
 #include "writers/samples/frames.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -190,6 +191,22 @@ struct gpm_short_text gpm_format_function_row(const struct gpm_name_tables *name
 {
     return gpm_format_function(gpm_names_text(names, gpm_names_function(names, index)->name),
                                GPM_NAME_WIDTH);
+}
+
+struct gpm_short_text gpm_format_function_label(const struct gpm_name_tables *names, int64_t index,
+                                                int width)
+{
+    const struct gpm_functions_row *function = gpm_names_function(names, index);
+    const char *name = gpm_names_text(names, function->name);
+    if (function->kind != GPM_PYTHON || *name != '<')
+        return gpm_format_function(name, width);
+    const char *path = gpm_names_text(names, function->module), *file = basename(path);
+    if (strcmp(file, "__init__.py") == 0 && file > path) /* with its package */
+        for (file--; file > path && file[-1] != '/'; file--)
+            continue;
+    char label[PATH_MAX];
+    snprintf(label, sizeof label, "%s %s", name, file);
+    return gpm_format_name(label, width);
 }
 
 struct gpm_short_text gpm_format_site(const struct gpm_name_tables *names, int64_t index)

@@ -36,6 +36,9 @@ struct gpm_short_text gpm_format_string(const struct gpm_name_tables *names, int
 struct gpm_short_text gpm_format_function(const char *name, int width);
 /* The same for a row of /functions. */
 struct gpm_short_text gpm_format_function_row(const struct gpm_name_tables *names, int64_t index);
+/* For where no file is shown beside it: Python's <module> and <lambda> get theirs. */
+struct gpm_short_text gpm_format_function_label(const struct gpm_name_tables *names, int64_t index,
+                                                int width);
 /* " in function at file:line" as far as that is known, or else " at module+offset". Empty for the
  * site -1. */
 struct gpm_short_text gpm_format_site(const struct gpm_name_tables *names, int64_t index);

@@ -64,6 +64,8 @@ def test_waiting_for_a_late_rank_is_communication_and_is_blamed_on_its_function(
     # On a busy machine, another finding may come first.
     named = {(each.rule, each.rank) for each in profile.findings if "augment" in each.title}
     assert named == {("imbalance", 1), ("idle-gpu", 1)}
+    (late,) = (each for each in profile.findings if each.rule == "imbalance")
+    assert "wait in NCCL:ncclAllReduce" in late.evidence
 
 
 def test_a_ranks_own_waiting_in_nccl_is_not_why_it_was_late(build, run):

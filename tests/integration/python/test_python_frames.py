@@ -124,3 +124,14 @@ def test_too_many_functions_overflow(launch):
     profile = launch(sys.executable, "-c", code).profile
     assert profile.states("python") == ["partial"]
     assert profile.functions.where(name="(overflow)", kind="python")
+
+
+def test_the_summary_tells_top_levels_apart_by_their_files(build, run):
+    burn = "import time\nend = time.process_time() + 0.3\nwhile time.process_time() < end:\n"
+    burn += "    for _ in range(10_000): pass\n"
+    (run.folder / "tables").mkdir()
+    (run.folder / "tables/__init__.py").write_text(burn)
+    (run.folder / "job.py").write_text(f"import tables\n{burn}")
+    result = run(build.bindir / "gprof-mpi-run", sys.executable, "job.py", preload=False, env=OFTEN)
+    assert "  <module> job.py " in result.stderr
+    assert "  <module> tables/__init__.py " in result.stderr

@@ -32,6 +32,7 @@ FAULTS = [
         ("computing in equation_of_state", "mostly in pow"),
         flags=("-lm",),
     ),
+    Fault("outside_command", "sleeping", "sleeping.c", ("asleep in convert_output", "system"), TWO),
     Fault("python_loop", "hot-python", "interpreted.py", ("total_energy at interpreted.py",)),
     Fault("pickled_list", "pickling", "pickled.py", ("exchange at pickled.py",), TWO),
 ]

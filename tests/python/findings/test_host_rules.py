@@ -111,6 +111,23 @@ def test_interpreted_libraries_are_charged_to_the_users_function(found):
     assert found(run) == [("hot-python", "material", 3000)]
 
 
+@pytest.mark.parametrize(
+    ("asleep_ms", "helper_ms", "expected"),
+    [
+        ([6000, 6000], 0, [("sleeping", "pace", None)]),
+        ([6000, 6000], 5000, []),
+        ([6000, 500], 0, []),
+        ([1000, 1000], 0, []),
+    ],
+)
+def test_sleep_counts_if_nothing_of_the_job_works_meanwhile(found, asleep_ms, helper_ms, expected):
+    run = SampledRun(2)
+    spread_work(run, [10_000 - ms for ms in asleep_ms])
+    run.sample("main > pace > nanosleep", asleep_ms, "idle", is_blocked=True)
+    run.sample("help", helper_ms, thread=1)
+    assert [each for each in found(run) if each[0] == "sleeping"] == expected
+
+
 def test_a_comprehension_is_part_of_its_function(found):
     run = SampledRun(1)
     run.python_function("table", "table", "/home/lens.py")
@@ -206,10 +223,10 @@ def test_main_does_not_stand_for_a_stripped_program(found):
 
 def test_no_findings_says_how_much_was_looked_into(data, tmp_path):
     sampled, unsampled = SampledRun(1), HostRun()
-    spread_work(sampled, [6000])
-    sampled.sample("main > pace > nanosleep", 2000, "idle", is_blocked=True)
+    spread_work(sampled, [7000])
+    sampled.sample("main > pace > nanosleep", 1000, "idle", is_blocked=True)
     text = data("report", sampled.write(tmp_path / "sampled.hdf"))["why_no_findings"]
-    assert "looked into 80% of it, but cannot judge the 20% that it slept" in text
+    assert "looked into 80% of it, but cannot judge the 10% that it slept" in text
     unsampled.region("solve", [980, 1000])
     unsampled.collective("MPI_Barrier")
     text = data("report", unsampled.write(tmp_path / "unsampled.hdf"))["why_no_findings"]

@@ -43,6 +43,8 @@ def call_sizes(run: Run) -> CallSizes:
 
 def described(run: Run, node: int) -> str:
     """Such as "MPI_Allreduce in solve at cg.c:40 (3,000 calls of 8 B)"."""
+    if run.nodes.on_gpu[node] and run.nodes.of_role("communication")[run.nodes.parent[node]]:
+        node = int(run.nodes.parent[node])  # the call, of which the kernel's name says little
     timings, site = run.timings, call_site(run, node)
     calls, sent = float(timings.count[node]), float(timings.bytes[node])
     each = round(calls / run.recorded_ranks)

@@ -23,6 +23,7 @@ from gprof_mpi.findings import (
     mpi,
     pickling,
     shared_gpu,
+    sleeping,
     threads,
 )
 from gprof_mpi.findings.base import Context, Finding
@@ -61,6 +62,7 @@ OTHER_RULES: tuple[Callable[[Context], Iterator[Finding]], ...] = (
     memory.near_limit,
     memory_growth.growing_memory,
     kernel_limits.limits,
+    sleeping.sleeping,
 )
 """The rules that need no ledger, in the order of their findings."""
 

@@ -1,0 +1,64 @@
+"""A job that does nothing for long: all its ranks sleep, as for a command that they have run.
+
+A profile cannot tell whether the wait is needed, so the finding predicts no saving."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from gprof_mpi._util import units
+from gprof_mpi._util.arrays import Groups, known_max
+from gprof_mpi.analysis.host.functions import main_callees
+from gprof_mpi.analysis.host.places import in_function, main_place
+from gprof_mpi.analysis.host.program_code import is_importing
+from gprof_mpi.analysis.host.samples import sample_totals
+from gprof_mpi.findings.base import Context, Finding, advice, share_of_run
+from gprof_mpi.model.run import Run
+
+LEAST_SHARE, LEAST_NS = 0.2, 5e8
+
+
+def _least_sleep_ns(run: Run) -> float:
+    """Of any rank's main thread, less the CPU time of that rank's other threads, for which it may
+    have waited. 0 where that is unknown."""
+    rank, is_main, blocked_ns, cpu_ns = run.read(
+        "thread_times", "rank", "is_main_thread", "blocked_ns", "cpu_ns"
+    ).values()
+    by_rank = Groups(rank).sum(np.where(is_main > 0, blocked_ns, -cpu_ns))
+    return max(float(by_rank.min()), 0) if len(by_rank) else 0
+
+
+def sleeping(context: Context) -> Iterator[Finding]:
+    run, totals = context.run, sample_totals(context.run)
+    samples, is_call = totals.samples, run.nodes.of_kind("mpi", "cuda_api")
+    samples = samples[samples.is_main_thread & samples.doing(run, "idle") & ~is_call[samples.node]]
+    least_ns = max(LEAST_SHARE * known_max(run.wall_ns), LEAST_NS)
+    # With a GPU, the rules on its idle time tell whether the sleep costs anything.
+    if run.uses_gpu or samples.time_ns.sum() / totals.ranks < least_ns:
+        return
+    samples = samples[~is_importing(run)[samples.frame]]
+    if not (place := main_place(run, samples)):
+        return
+    samples = samples[in_function(run, samples, place.function)]
+    time_ns = min(samples.time_ns.sum() / totals.ranks, _least_sleep_ns(run))
+    if time_ns < least_ns:
+        return
+    (callee,) = main_callees(run, Groups(np.zeros(len(samples), np.int64)), samples)
+    yield Finding(
+        "sleeping",
+        f"{share_of_run(run, time_ns)} of the run is asleep in {place.name}",
+        f"Each rank sleeps there for {units.time(time_ns)}"
+        f"{f', mostly in {callee}' if callee else ''}, outside MPI and with its other threads at "
+        "rest. It waits for a timer, a lock, or a process that this profile lacks.",
+        advice(
+            "If an option sets a delay, or how often an outside command runs, lower it. To see "
+            "into a child process, profile that by itself.",
+            "wait less often, or do other work meanwhile.",
+        ),
+        math.nan,
+        place.name,
+        site=place.site,
+    )
