@@ -35,9 +35,9 @@ def sleeping(context: Context) -> Iterator[Finding]:
     run, totals = context.run, sample_totals(context.run)
     samples, is_call = totals.samples, run.nodes.of_kind("mpi", "cuda_api")
     samples = samples[samples.is_main_thread & samples.doing(run, "idle") & ~is_call[samples.node]]
-    least_ns = max(LEAST_SHARE * known_max(run.wall_ns), LEAST_NS)
+    least_ns = np.maximum(LEAST_SHARE * known_max(run.wall_ns), LEAST_NS)  # NaN for unknown
     # With a GPU, the rules on its idle time tell whether the sleep costs anything.
-    if run.uses_gpu or samples.time_ns.sum() / totals.ranks < least_ns:
+    if run.uses_gpu or not samples.time_ns.sum() / totals.ranks >= least_ns:
         return
     samples = samples[~is_importing(run)[samples.frame]]
     if not (place := main_place(run, samples)):
