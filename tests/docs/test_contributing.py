@@ -31,10 +31,12 @@ def follow_the_steps(source):
 def reuse_objects(build, folder):
     """Spares compiling what the steps have not touched."""
     patterns = ("*.lo", "*.o", ".dirstamp", "mpi.i", "*_wrappers.c")
-    files = [file for pattern in patterns for file in build.folder.rglob(pattern)]
+    # Only these folders, since make distcheck may be at work in another.
+    parts = [build.folder / name for name in ("src", "mpi", "collectors", "writers", "examples")]
+    files = [file for part in parts for pattern in patterns for file in part.rglob(pattern)]
     copies = [folder / file.relative_to(build.folder) for file in files]
     for file, copy in zip(files, copies, strict=True):
-        if "registry" not in file.name and "tests" not in copy.relative_to(folder).parts:
+        if "registry" not in file.name:
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, copy)
     newest = max(copy.stat().st_mtime_ns for copy in copies if copy.exists())

@@ -124,7 +124,7 @@ bool gpm_may_lack_gpu_work(struct gpm_totals *totals)
     const struct gpm_rank_stats *rows =
         gpm_stats_table_top(&totals->metrics[GPM_DROPPED_EVENTS], &count);
     for (const struct gpm_rank_stats *row = rows; row < rows + count; row++)
-        if (row->key.collector.state == GPM_PARTIAL &&
+        if (row->key.collector.state != GPM_ACTIVE && row->key.collector.state != GPM_UNUSED &&
             gpm_names_features(totals->names, row->key.collector.provides) & GPM_PROVIDES_GPU_TIME)
             return true;
     count = SIZE_MAX;

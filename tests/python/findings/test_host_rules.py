@@ -116,13 +116,14 @@ def test_interpreted_libraries_are_charged_to_the_users_function(found):
     [
         ([6000, 6000], 0, [("sleeping", "pace", None)]),
         ([6000, 6000], 5000, []),
-        ([6000, 500], 0, []),
+        ([6000, 0], 0, []),
         ([1000, 1000], 0, []),
     ],
 )
 def test_sleep_counts_if_nothing_of_the_job_works_meanwhile(found, asleep_ms, helper_ms, expected):
     run = SampledRun(2)
-    spread_work(run, [10_000 - ms for ms in asleep_ms])
+    spread_work(run, [7000 - ms for ms in asleep_ms])
+    run.sample("main > load > read", 3000, "io", is_blocked=True)
     run.sample("main > pace > nanosleep", asleep_ms, "idle", is_blocked=True)
     run.sample("help", helper_ms, thread=1)
     assert [each for each in found(run) if each[0] == "sleeping"] == expected
