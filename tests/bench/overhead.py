@@ -52,12 +52,9 @@ def interleaved(variants, once, rounds=ROUNDS):
 
 
 def launch(run, tool, *command, ranks=1, **options):
-    """The tool's variables reach the program, and not mpirun."""
-    words = [f"{key}={value}" for key, value in tool.env.items() if value is not None]
-    env = {key: None for key, value in tool.env.items() if value is None}
     if ranks > 1:
         options |= {"ranks": ranks, "mpirun": ("--bind-to", "core")}
-    result = run("env", *words, *tool.command, *command, preload=False, env=env, **options)
+    result = run(*tool.prefix, *command, preload=False, env=tool.unset, **options)
     result.folder = run.folder
     return result
 

@@ -25,6 +25,17 @@ class Tool:
     check: Callable  # takes the result, the case and the number of events
     command: tuple = ()  # what goes before the program
 
+    @property
+    def prefix(self):
+        """Sets its variables for the program alone, and not for mpirun."""
+        words = [f"{key}={value}" for key, value in self.env.items() if value is not None]
+        return "env", *words, *self.command
+
+    @property
+    def unset(self):
+        """The harness's own variables that it removes."""
+        return {key: None for key, value in self.env.items() if value is None}
+
 
 def unchecked(result, case, events):
     pass

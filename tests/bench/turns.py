@@ -27,12 +27,12 @@ class Contender:
     def __init__(self, run, tool, command):
         self.run = Runner(run.build, run.folder / tool.name)
         self.run.folder.mkdir()
-        words = [f"{key}={value}" for key, value in tool.env.items() if value is not None]
-        env = {key: None for key, value in tool.env.items() if value is None}
         self.output = self.run.folder / "steps"
         self.output.touch()
         to_file = "sh", "-c", 'exec "$@" >>steps', "sh"
-        self.process = self.run.start(*to_file, "env", *words, *command, preload=False, env=env)
+        self.process = self.run.start(
+            *to_file, *tool.prefix, *command, preload=False, env=tool.unset
+        )
 
     def stop_after_first_step(self):
         """False if that has yet to come."""

@@ -44,11 +44,11 @@ def test_job_killed_inside_a_kernel_keeps_what_had_finished_before_it(case, run)
     }
 
 
+@pytest.mark.gpu_alone
 def test_long_kernel_keeps_its_time_and_nothing_counts_twice(case):
     profile = case("held_up").profile
     assert on_gpu(profile) == FINISHED | {"lengthy": (2, 2)}
-    # Other tests take turns on the GPU, and lengthen it.
-    assert 3960 * MS < profile.timings.one(name="lengthy").total_ns < 5000 * MS
+    assert profile.timings.one(name="lengthy").total_ns == pytest.approx(4000 * MS, rel=0.01)
     assert profile.states("cupti") == profile.states("nvml") == ["active"]
     assert profile.gpu_health.total("covered_ns") > 3000 * MS
     assert not profile.metadata.where(key="gpu_work.untied")

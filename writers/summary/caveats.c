@@ -19,6 +19,11 @@ static struct gpm_short_text format_ranks(const struct gpm_rank_stats *stats)
     return result;
 }
 
+static bool has_recorded_all(const struct gpm_collector_key *collector)
+{
+    return collector->state == GPM_ACTIVE || collector->state == GPM_UNUSED;
+}
+
 /* The timeline is off by default, and GPU health is read only for GPUs that were traced. */
 static bool is_not_worth_a_line(const struct gpm_totals *totals, const struct gpm_rank_stats *row)
 {
@@ -63,8 +68,7 @@ static void print_collectors(struct gpm_totals *totals)
     const struct gpm_rank_stats *rows =
         gpm_stats_table_top(&totals->metrics[GPM_DROPPED_EVENTS], &count);
     for (const struct gpm_rank_stats *row = rows; row < rows + count; row++) {
-        if (row->key.collector.state == GPM_ACTIVE || row->key.collector.state == GPM_UNUSED ||
-            is_not_worth_a_line(totals, row))
+        if (has_recorded_all(&row->key.collector) || is_not_worth_a_line(totals, row))
             continue;
         print_what_is_affected(totals, &row->key.collector);
         fprintf(stderr, "Collector %s is %s on %s: %s",
@@ -124,7 +128,7 @@ bool gpm_may_lack_gpu_work(struct gpm_totals *totals)
     const struct gpm_rank_stats *rows =
         gpm_stats_table_top(&totals->metrics[GPM_DROPPED_EVENTS], &count);
     for (const struct gpm_rank_stats *row = rows; row < rows + count; row++)
-        if (row->key.collector.state != GPM_ACTIVE && row->key.collector.state != GPM_UNUSED &&
+        if (!has_recorded_all(&row->key.collector) &&
             gpm_names_features(totals->names, row->key.collector.provides) & GPM_PROVIDES_GPU_TIME)
             return true;
     count = SIZE_MAX;

@@ -77,7 +77,7 @@ def _busy_time_of_gpus(run: Run) -> float:
 
 
 def share_of_run(run: Run, time_ns: float) -> str:
-    """Of the same whole as the share of a finding's saving."""
+    """A percentage of the longest rank's wall time, as in the title of a finding."""
     return units.share(min(time_ns / known_max(run.wall_ns), 1))
 
 

@@ -19,6 +19,7 @@ from gprof_mpi.findings.base import Context, Finding, advice, share_of_run
 from gprof_mpi.model.run import Run
 
 LEAST_SHARE, LEAST_NS = 0.2, 5e8
+"""The share of the run, and the time, that each rank must sleep in one function."""
 
 
 def _asleep(run: Run, samples: Samples) -> Flags:
@@ -28,8 +29,8 @@ def _asleep(run: Run, samples: Samples) -> Flags:
 
 
 def _least_sleep_ns(run: Run, function: int) -> float:
-    """Of any rank in that function, less the CPU time of that rank's other threads, for which it
-    may have waited."""
+    """The shortest time that a rank sleeps in that function. The CPU time of its other threads is
+    taken off, since it may have waited for them."""
     rank, is_main, cpu_ns = run.read("thread_times", "rank", "is_main_thread", "cpu_ns").values()
     by_rank = -sum_by_key(rank, cpu_ns * (is_main <= 0), len(run.ranks))
     for rank, samples in blocks(run):
@@ -50,10 +51,10 @@ def sleeping(context: Context) -> Iterator[Finding]:
         return
     samples = samples[in_function(run, samples, place.function)]
     mean_ns = samples.time_ns.sum() / totals.ranks
-    if (
-        mean_ns < least_ns
-        or (time_ns := min(mean_ns, _least_sleep_ns(run, place.function))) < least_ns
-    ):
+    if mean_ns < least_ns:  # spares the pass over all ranks
+        return
+    time_ns = min(mean_ns, _least_sleep_ns(run, place.function))
+    if time_ns < least_ns:
         return
     (callee,) = main_callees(run, Groups(np.zeros(len(samples), np.int64)), samples)
     yield Finding(

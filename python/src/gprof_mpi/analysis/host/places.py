@@ -87,16 +87,14 @@ def _telling_caller(run: Run, frame: int) -> int:
         and functions.has_symbol[function]
         and short_name(run, function) != short_name(run, own)
     ]
-    modules = {each: functions.module[stacks.frames.function[each]] for each in callers}
+    function_of = stacks.frames.function
     if functions.kind[own] == "python":
-        callers = [c for c in callers if functions.kind[stacks.frames.function[c]] == "python"]
-        callers = [
-            each
-            for each in callers
-            if not functions.in_python_library[stacks.frames.function[each]]
-        ] or callers
+        callers = [each for each in callers if functions.kind[function_of[each]] == "python"]
+        best = [each for each in callers if not functions.in_python_library[function_of[each]]]
     else:  # and not, say, the OpenMP runtime between them
-        callers = [each for each in callers if modules[each] == functions.module[own]] or callers
+        module = functions.module[own]
+        best = [each for each in callers if functions.module[function_of[each]] == module]
+    callers = best or callers
     return callers[0] if callers else NONE
 
 
